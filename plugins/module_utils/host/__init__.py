@@ -1,0 +1,1 @@
+"""The lab host itself: its packages, Podman and images."""

@@ -1,0 +1,83 @@
+"""Finds what a lab host lacks, and the command that installs it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ..errors import LabError
+
+# What the lab needs, and the package that has it under each package manager.
+_PACKAGES = {
+    "podman": {"apt-get": "podman", "dnf": "podman"},
+    "runc": {"apt-get": "runc", "dnf": "runc"},
+    "newuidmap": {"apt-get": "uidmap", "dnf": "shadow-utils"},
+    "busybox": {"apt-get": "busybox-static", "dnf": "busybox"},
+    "gdb": {"apt-get": "gdb", "dnf": "gdb"},
+}
+_INSTALL = {
+    # --no-remove: the lab never takes a package away to make room for its own.
+    "apt-get": "apt-get update && apt-get install -y --no-install-recommends --no-remove",
+    "dnf": "dnf install -y --setopt=install_weak_deps=False",
+}
+_PT_INTERP = 3
+
+
+def manager() -> str | None:
+    return next((name for name in _INSTALL if shutil.which(name)), None)
+
+
+def names(needs: list[str]) -> list[str]:
+    tool = manager()
+    return [_PACKAGES[need][tool] if tool else need for need in needs]
+
+
+def install_command(needs: list[str]) -> str | None:
+    """A shell command for root; None where the lab knows no package manager."""
+    tool = manager()
+    return f"{_INSTALL[tool]} {shlex.join(names(needs))}" if tool else None
+
+
+def is_static(path: Path) -> bool:
+    """Whether this is a 64-bit ELF program that asks for no dynamic loader."""
+    try:
+        data = path.read_bytes()
+        order = "<" if data[5] == 1 else ">"
+        table, size, count = struct.unpack_from(f"{order}32xQ14xHH", data)
+        kinds = [struct.unpack_from(f"{order}I", data, table + i * size)[0] for i in range(count)]
+    except (OSError, IndexError, struct.error):
+        return False
+    return data.startswith(b"\x7fELF\x02") and _PT_INTERP not in kinds
+
+
+def static_busybox(cache: Path) -> Path | None:
+    folders = [*os.get_exec_path(), "/usr/sbin", "/sbin", str(cache)]
+    candidates = (Path(folder, n) for n in ("busybox", "busybox.static") for folder in folders)
+    return next(filter(is_static, candidates), None)
+
+
+def busybox_would_conflict() -> bool:
+    """Debian's busybox-static can only be installed in place of its dynamic busybox."""
+    return manager() == "apt-get" and shutil.which("busybox") is not None
+
+
+def unpack_busybox(cache: Path) -> Path:
+    """Put the program of Debian's busybox-static into the cache, without installing anything."""
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as folder:
+        script = "apt-get download busybox-static && dpkg-deb --extract ./*.deb files"
+        done = subprocess.run(
+            ["/bin/sh", "-c", script], cwd=folder, capture_output=True, text=True, check=False
+        )
+        found = next(filter(is_static, Path(folder).glob("files/**/bin/busybox")), None)
+        if not found:
+            raise LabError(
+                f"busybox-static could not be downloaded: {done.stderr.strip()}\n"
+                "Run `apt-get update` as root, then try again."
+            )
+        return found.replace(cache / "busybox")

@@ -1,0 +1,96 @@
+"""Calls Podman, with options that work on this lab host. Its configuration is left alone."""
+
+from __future__ import annotations
+
+import os
+import resource
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ..errors import LabError
+
+LABEL = "crashloop.lab"
+_SECONDS = 300
+# A huge limit makes programs that close every descriptor in turn take minutes.
+_MOST_FILES = 65536
+
+
+class Podman:
+    def __init__(self, runtime: str | None = None) -> None:
+        """`runtime` is an OCI runtime to use in place of Podman's default."""
+        self._command = ["podman", f"--runtime={runtime}"] if runtime else ["podman"]
+
+    def call(self, *arguments: str) -> str:
+        try:
+            done = subprocess.run(
+                [*self._command, *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                cwd="/",  # a rootless Podman may be unable to enter the current folder
+                timeout=_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise LabError(f"podman {arguments[0]} failed: {error}") from error
+        if done.returncode:
+            said = done.stderr.strip() or f"exit status {done.returncode}"
+            raise LabError(f"podman {arguments[0]} failed: {said}")
+        return done.stdout
+
+    def run(self, *arguments: str) -> str:
+        options = ["--rm", "--network=none", "--http-proxy=false", f"--label={LABEL}"]
+        return self.call("run", *options, *_limits(), *arguments)
+
+    def remove(self, container: str) -> None:
+        try:
+            self.call("rm", "--force", "--time=0", "--ignore", container)
+        except LabError:
+            # It also fails when it loses the race with the removal that `--rm` set off.
+            if self.call("ps", "--all", "--quiet", f"--filter=name=^{container}$").strip():
+                raise
+
+    def has_image(self, image: str) -> bool:
+        try:
+            self.call("image", "exists", image)
+        except LabError:
+            return False
+        return True
+
+    def as_container_root(self, command: list[str]) -> list[str]:
+        """Wrap a command so that it may read and restore the files of every user in a container."""
+        return command if os.geteuid() == 0 else [*self._command, "unshare", *command]
+
+
+def _limits() -> list[str]:
+    """Podman's default limits fail where root may not raise its own, so stay within those."""
+    # Podman lowers its own limit of processes to pid_max before it starts the runtime.
+    pid_max = int(Path("/proc/sys/kernel/pid_max").read_text())
+    limits = {"nofile": (resource.RLIMIT_NOFILE, _MOST_FILES), "nproc": (resource.RLIMIT_NPROC, pid_max)}
+    options = []
+    for name, (limit, most) in limits.items():
+        hard = resource.getrlimit(limit)[1]
+        value = most if hard == resource.RLIM_INFINITY else min(hard, most)
+        options.append(f"--ulimit={name}={value}:{value}")
+    return options
+
+
+def working_runtime(busybox: str) -> str | None:
+    """Start a container with each runtime until one works. None stands for Podman's default."""
+    # crun refuses a hybrid cgroup layout, where runc works.
+    runtimes = [None, *(name for name in ("runc", "crun") if shutil.which(name))]
+    complaints: dict[str, None] = {}
+    with tempfile.TemporaryDirectory(prefix="crashloop-") as folder:
+        shutil.copy(busybox, Path(folder, "true"))
+        for runtime in runtimes:
+            try:
+                # SELinux would not let a container execute from an unlabelled folder.
+                Podman(runtime).run("--security-opt=label=disable", "--rootfs", folder, "/true")
+            except LabError as error:
+                complaints[str(error)] = None
+            else:
+                return runtime
+    raise LabError("\n".join(complaints))

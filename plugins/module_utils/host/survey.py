@@ -1,0 +1,64 @@
+"""Checks whether a lab host can run containers, and says what it lacks or why it cannot."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import LabError
+from . import packages, podman
+
+_WITHOUT_CONTAINERS = "To run on this machine's own userland instead, add `-e platforms=host`."
+
+
+@dataclass
+class Survey:
+    busybox: str | None = None
+    runtime: str | None = None
+    missing: list[str] = field(default_factory=list)  # package names
+    install_command: str | None = None
+    needs_become: bool = field(default_factory=lambda: os.geteuid() != 0)
+    problem: str | None = None  # why no container can run
+    advice: str | None = None  # about what is missing although containers run
+
+
+def survey(cache: Path, *, may_download: bool) -> Survey:
+    found = Survey()
+    busybox = packages.static_busybox(cache)
+    if not busybox and may_download and packages.busybox_would_conflict():
+        busybox = packages.unpack_busybox(cache)
+    needs = [] if shutil.which("podman") else ["podman"]
+    if not busybox:
+        needs.append("busybox")
+    failure = None
+    if not needs:
+        found.busybox = str(busybox)
+        try:
+            found.runtime = podman.working_runtime(found.busybox)
+        except LabError as error:
+            failure = f"Containers cannot run on this lab host:\n{error}"
+    blocked = bool(needs or failure)
+    helpers = ["runc", *(["newuidmap"] if os.geteuid() else [])] if blocked else []
+    needs += [name for name in [*helpers, "gdb"] if not shutil.which(name)]
+    found.missing = packages.names(needs)
+    found.install_command = packages.install_command(needs) if needs else None
+    lacks = _how_to_install(found) if needs else None
+    if blocked:
+        found.problem = "\n".join(filter(None, [failure, lacks, _WITHOUT_CONTAINERS]))
+    else:
+        found.advice = lacks
+    return found
+
+
+def _how_to_install(found: Survey) -> str:
+    lacks = f"This lab host lacks {', '.join(found.missing)}."
+    command = found.install_command
+    if not command:
+        return f"{lacks} It has neither apt nor dnf, so use its own tools; busybox must be static."
+    if os.geteuid():
+        command = f"sudo sh -c {shlex.quote(command)}"
+    note = "\nOn RHEL and its rebuilds, busybox comes from EPEL." if "dnf" in command else ""
+    return f"{lacks} Run:\n    {command}{note if 'busybox' in found.missing else ''}"

@@ -1,0 +1,57 @@
+"""A cell's append-only record: one JSON object a line. docs/reports.md has the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from .errors import LabError
+
+FORMAT = 1
+FILE_NAME = "journal.jsonl"
+
+Record = dict[str, Any]
+
+
+class Journal:
+    """Appends to the journal in a cell's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._file = (folder / FILE_NAME).open("a", encoding="ascii")
+        if self._file.tell() == 0:
+            self.append({"type": "journal", "format": FORMAT})
+
+    def append(self, record: Record) -> None:
+        self._file.write(json.dumps(record) + "\n")
+        self._file.flush()
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def record_error(folder: Path, message: str) -> None:
+    """Record that the cell could not be run."""
+    journal = Journal(folder)
+    journal.append({"type": "error", "message": message})
+    journal.close()
+
+
+def read(folder: Path) -> Iterator[Record]:
+    """Yield a journal's records. A damaged line reads as an error: it may have held a finding."""
+    path = folder / FILE_NAME
+    if not path.exists():
+        return
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                record = json.loads(line)
+                kind = record["type"]
+            except (ValueError, KeyError, TypeError):
+                yield {"type": "error", "message": f"Line {number} of the journal is damaged."}
+                continue
+            if kind == "journal" and record["format"] > FORMAT:
+                raise LabError(f"{path} has format {record['format']}. Upgrade crashloop.")
+            yield record

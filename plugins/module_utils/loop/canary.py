@@ -1,0 +1,50 @@
+"""Checks before `setup`, so that a fault of the platform is never taken for the subject's."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..errors import LabError
+from ..findings import signal_name
+from ..userland.base import Userland
+from .commands import Commands
+
+_LIBC = "/lib64/libc.so.6"  # as a program, it prints its version
+_UNSHADOWED = 'for n; do [ "$(command -v "$n")" = "$CRASHLOOP_BIN/$n" ] || echo "$n"; done'
+
+
+def check(
+    commands: Commands, userland: Userland, pinned_glibc: str | None, programs: list[str]
+) -> str | None:
+    """Return the version of the glibc that really is there."""
+    if programs and userland.environment()["PATH"].startswith(f"{userland.bin}:"):
+        _, hidden = commands.capture(["/bin/sh", "-c", _UNSHADOWED, "sh", *programs], None)
+        if hidden:
+            raise LabError(
+                f"This platform's /bin/sh has its own `{hidden.split()[0]}`, and would run that in "
+                "place of the compiled program. Give the program another name under `compile`."
+            )
+    return _glibc(commands, pinned_glibc) if pinned_glibc else own_glibc()
+
+
+def _glibc(commands: Commands, pinned: str) -> str:
+    returncode, said = commands.capture([_LIBC], None)
+    found = re.search(r"version (\d+\.\d+)", said)
+    if returncode or not found:
+        how = signal_name(-returncode) if returncode < 0 else f"status {returncode}"
+        raise LabError(
+            f"glibc {pinned} does not run on this lab host ({how}: {said or 'no output'}). "
+            "el9 and el10 need a recent CPU, and el6 a kernel without vsyscall=none. "
+            "Choose another platform or lab host."
+        )
+    if found[1] != pinned:
+        raise LabError(f"The image has glibc {found[1]}, not {pinned}. Remove it: podman rmi.")
+    return found[1]
+
+
+def own_glibc() -> str | None:
+    try:
+        return (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2] or None
+    except (OSError, ValueError):
+        return None

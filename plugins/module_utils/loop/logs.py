@@ -1,0 +1,155 @@
+"""The lines that one cycle writes, followed through rotation and truncation."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+
+from ..userland.root import Root
+
+MOST_BYTES = 8 << 20  # kept of one log in one cycle; every line is still searched
+_CHUNK = 1 << 20
+_OVERLAP = 64
+_REWRITE_SECONDS = 0.05
+
+
+class Log:
+    """One file, from the moment the cycle began. Offsets count from that moment."""
+
+    def __init__(self, name: str, owner: object, fd: int, *, skip: bool) -> None:
+        self.name = name
+        self.owner = owner
+        self.counts = True  # whether its lines are the subject's, for `fail_on`, `ready` and `until`
+        self.dropped = 0
+        self.text = bytearray()
+        self._fd = fd  # held open, so that a log that is renamed or deleted is read to its end
+        found = os.fstat(fd)
+        self.identity = found.st_dev, found.st_ino
+        self._position = found.st_size if skip else 0
+        self._last = self._before_position()
+        self._mtime = found.st_mtime_ns
+        self._touched: float | None = None
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+    @property
+    def end(self) -> int:
+        return self.dropped + len(self.text)
+
+    def _before_position(self) -> bytes:
+        size = min(_OVERLAP, self._position)
+        return os.pread(self._fd, size, self._position - size) if size else b""
+
+    def read(self, *, restarted: bool = False) -> Iterator[None]:
+        """Take in what is new, pausing after each chunk so that it is searched before it is cut."""
+        found = os.fstat(self._fd)
+        if self._before_position() != self._last or (restarted and self._rewritten(found)):
+            self._position, self._last = 0, b""
+            if self.text and not self.text.endswith(b"\n"):
+                self.text += b"\n"
+        while self._position < found.st_size:
+            chunk = os.pread(self._fd, _CHUNK, self._position)
+            if not chunk:
+                break
+            self._position += len(chunk)
+            self._last = (self._last + chunk[-_OVERLAP:])[-_OVERLAP:]
+            self._mtime, self._touched = os.fstat(self._fd).st_mtime_ns, None
+            excess = max(0, len(self.text) + len(chunk) - MOST_BYTES)
+            del self.text[:excess]
+            self.dropped += excess
+            self.text += chunk
+            yield
+
+    def _rewritten(self, found: os.stat_result) -> bool:
+        """A service that truncates its log at each start can write the very same bytes again.
+
+        Only the file's time tells. An append changes that before the size, so give it a moment.
+        """
+        if found.st_size != self._position or found.st_mtime_ns == self._mtime:
+            return False
+        self._touched = self._touched or time.monotonic()
+        return time.monotonic() - self._touched > _REWRITE_SECONDS
+
+    def lines(self, start: int) -> Iterator[tuple[str, int, bool]]:
+        """Yield each line from `start` on, the offset after it, and whether it is complete."""
+        offset = max(start, self.dropped)
+        for line in self.text[offset - self.dropped :].splitlines(keepends=True):
+            offset += len(line)
+            yield line.rstrip(b"\r\n").decode(errors="replace"), offset, line[-1] in b"\r\n"
+
+    def tail(self, end: int, count: int) -> list[str]:
+        """The last lines before `end`."""
+        end = max(0, end - self.dropped)
+        lines = self.text[max(0, end - 65536) : end].splitlines()[-count:]
+        return [line.decode(errors="replace") for line in lines]
+
+
+class Search:
+    """Looks for lines that match, at each line once."""
+
+    def __init__(self, pattern: str, after: dict[Log, int] | None = None) -> None:
+        self._regex = re.compile(pattern)
+        self._offsets = dict(after or {})
+
+    def matches(self, log: Log, *, partial: bool) -> Iterator[tuple[re.Match[str], int]]:
+        """Yield each new match and its line's end. `partial` also tries an unfinished last line."""
+        for line, end, complete in log.lines(self._offsets.get(log, 0)):
+            found = self._regex.search(line) if complete or partial else None
+            if complete or found:
+                self._offsets[log] = end
+            if found:
+                yield found, end
+
+
+class Logs:
+    """All logs of one cycle. Each has an owner: a service's name, or a command."""
+
+    def __init__(self, root: Root, patterns: list[tuple[str, str]], relative_to: str) -> None:
+        """`patterns` pairs a service with an absolute glob."""
+        self.all: list[Log] = []
+        self.readers: list[Callable[[Log], object]] = []  # called before new text can be cut
+        self.matched: set[str] = set()  # the patterns that have matched a file
+        self._root = root
+        self._outputs: dict[str, Log] = {}
+        self._patterns = patterns
+        self._prefix = f"{relative_to}/"
+        self._discover(skip=True)
+
+    def close(self) -> None:
+        for log in self.all:
+            log.close()
+
+    def output(self, path: str, owner: object) -> Log:
+        """The file for a command's stdout and stderr, emptied when a cycle first asks for it."""
+        if path not in self._outputs:
+            fd = self._root.open(path, os.O_RDWR | os.O_CREAT | os.O_TRUNC)
+            os.fchmod(fd, 0o666)
+            self._outputs[path] = Log(os.path.basename(path), owner, fd, skip=False)
+            self.all.append(self._outputs[path])
+        return self._outputs[path]
+
+    def of(self, owner: object) -> list[Log]:
+        return [log for log in self.all if log.owner == owner]
+
+    def read(self, *, restarted: object = None) -> None:
+        """Read every log. `restarted` is an owner that has just been started."""
+        self._discover(skip=False)
+        for log in self.all:
+            for _ in log.read(restarted=log.owner == restarted):
+                for reader in self.readers:
+                    reader(log)
+
+    def _discover(self, *, skip: bool) -> None:
+        for owner, pattern in self._patterns:
+            known = {log.identity for log in self.all if log.owner == owner}
+            for path, found in self._root.glob(pattern):
+                self.matched.add(pattern)
+                if (found.st_dev, found.st_ino) not in known:
+                    known.add((found.st_dev, found.st_ino))
+                    with contextlib.suppress(FileNotFoundError):
+                        fd = self._root.open(path, os.O_RDONLY)
+                        self.all.append(Log(path.removeprefix(self._prefix), owner, fd, skip=skip))

@@ -1,0 +1,177 @@
+"""A cell's `setup` and cycles, and what happens between them."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..errors import LabError
+from ..journal import Record
+from ..userland.base import Userland
+from ..userland.snapshot import Snapshot
+from ..watch.processes import Family
+from .commands import Commands
+from .cycle import Cycle, NotCounted, Over, Step
+from .evidence import Evidence, Place
+from .logs import Logs
+from .service import Service
+from .steps import Steps
+
+SAVED_CYCLES = 10  # of each signature, with their logs
+# What a `run` step left behind gets this long to end, or to crash, before it is killed.
+_STRAY_SECONDS = 1.0
+
+
+class Loop:
+    def __init__(
+        self, spec: dict[str, Any], userland: Userland, commands: Commands, seed: int, folder: Path
+    ) -> None:
+        self._spec = spec
+        self._userland = userland
+        self._tracer = userland.tracer
+        self._commands = commands
+        self._seed = seed
+        self._folder = folder
+        self._patterns = [
+            (name, userland.absolute(pattern))
+            for name, service in spec["services"].items()
+            for pattern in service["logs"]
+        ]
+        self._matched: set[str] = set()
+        self._proven: set[str] = set()
+        self._residents: set[Family] = set()  # what `setup`'s run steps left running
+        self._resume: list[Step] = []
+        self._saved: Counter[str] = Counter()
+        self._number = 0
+        self._must_reset = False
+
+    def set_up(self) -> None:
+        with self._cycle("setup") as (cycle, steps):
+            reason = self._perform(cycle, steps, self._spec["setup"], keep_strays=True)
+            if reason or cycle.evidence.findings:
+                raise self._setup_failed(cycle, reason)
+        self._userland.shell()
+        paths = [self._userland.work, *map(self._userland.absolute, self._spec["state"])]
+        self._snapshot = Snapshot(self._userland.root, paths)
+
+    def _setup_failed(self, cycle: Cycle, reason: str | None) -> LabError:
+        evidence = cycle.evidence
+        evidence.save_logs(self._folder / "logs" / "setup")
+        if evidence.findings:
+            reason = f"{evidence.findings[0]['title']}\n{evidence.excerpt(0)}".strip()
+        return LabError(f"setup failed at `{cycle.steps[-1]}`: {reason}")
+
+    def run_cycle(self) -> Record:
+        began = time.monotonic()
+        if self._must_reset:
+            self._snapshot.restore()
+        self._number += 1
+        with self._cycle(str(self._number)) as (cycle, steps):
+            reason = self._perform(cycle, steps, [*self._resume, *self._spec["loop"]])
+            record = self._record(cycle, reason)
+        self._must_reset = self._spec["reset"] == "always" or "findings" in record
+        return {**record, "seconds": round(time.monotonic() - began, 6)}
+
+    def late_crashes(self) -> Record | None:
+        """A record for what crashed after the last cycle, so that it is not lost."""
+        self._tracer.pump(0)
+        if not self._tracer.crashes:
+            return None
+        self._number += 1
+        with self._cycle("late") as (cycle, _):
+            cycle.take_crashes()
+            cycle.end_step(last=True)
+            record = self._record(cycle, "it only holds what happened after the last cycle")
+        return {**record, "seconds": 0}
+
+    def require_logs(self) -> None:
+        for name, pattern in self._patterns:
+            if pattern not in self._matched:
+                shown = pattern.removeprefix(f"{self._userland.work}/")
+                raise LabError(
+                    f"The `logs` pattern {shown} of {name} never matched a file, so its lines "
+                    "went unread. Correct it; it is relative to the working folder."
+                )
+
+    @contextlib.contextmanager
+    def _cycle(self, name: str) -> Iterator[tuple[Cycle, Steps]]:
+        userland, spec = self._userland, self._spec
+        with contextlib.closing(Logs(userland.root, self._patterns, userland.work)) as logs:
+            evidence = Evidence(logs, spec["fail_on"], spec["ignore"])
+            cycle = Cycle(userland, self._commands, logs, evidence, f"{self._seed}:{name}")
+            services = {n: Service(n, s, cycle, self._proven) for n, s in spec["services"].items()}
+            try:
+                yield cycle, Steps(cycle, services)
+            except LabError:
+                logs.read()
+                evidence.save_logs(self._folder / "logs" / "error")
+                raise
+            self._tracer.context = Place()
+
+    def _perform(
+        self, cycle: Cycle, steps: Steps, todo: list[Step], *, keep_strays: bool = False
+    ) -> str | None:
+        """Perform the steps and end what they started. Return why they did not all run."""
+        reason = None
+        try:
+            steps.perform(todo)
+            if keep_strays:
+                # These run "as setup left them" in every cycle, and so are started in each.
+                self._resume = steps.still_running()
+            steps.stop_services(self._spec["stops"])
+            self._tracer.kill(*(family for _, family in steps.background))
+            if keep_strays:
+                self._residents = self._tracer.families() - {self._tracer.strays}
+            cycle.wait(lambda: not self._strays(), time.monotonic() + _STRAY_SECONDS)
+        except NotCounted as error:
+            reason = str(error)
+        except Over:
+            pass
+        while strays := self._strays():
+            self._tracer.kill(*strays)
+        cycle.take_crashes()
+        cycle.end_step(last=True)
+        self._matched |= cycle.logs.matched
+        if any(f["kind"] == "hang" and f["step"] == "start" for f in cycle.evidence.findings):
+            self._require_ready_log(cycle)
+        return reason
+
+    def _require_ready_log(self, cycle: Cycle) -> None:
+        """A service that is watched through a mistyped pattern seems to hang at every start."""
+        name = cycle.evidence.place.service or ""
+        own = [pattern for owner, pattern in self._patterns if owner == name]
+        waits_for_log = isinstance(self._spec["services"][name]["ready"], dict)
+        if waits_for_log and own and name not in self._proven and not self._matched & set(own):
+            self.require_logs()
+
+    def _strays(self) -> set[Family]:
+        return self._tracer.families() - self._residents
+
+    def _record(self, cycle: Cycle, reason: str | None) -> Record:
+        evidence = cycle.evidence
+        record: Record = {"type": "cycle", "cycle": self._number}
+        if reason:
+            record["uncounted"] = reason
+        if evidence.ignored:
+            record["ignored"] = dict(evidence.ignored)
+        save = False
+        for index, finding in enumerate(evidence.findings):
+            if self._saved[finding["signature"]] < SAVED_CYCLES:
+                finding["excerpt"], save = evidence.excerpt(index), True
+        if evidence.findings:
+            self._saved.update({finding["signature"] for finding in evidence.findings})
+            record["findings"] = evidence.findings
+        else:
+            # One clean cycle is kept to compare with, and one that was not counted.
+            kind = "uncounted" if reason else "clean"
+            save = not self._saved[kind]
+            self._saved[kind] += 1
+        if save:
+            logs = f"logs/cycle-{self._number}"
+            record["steps"] = cycle.steps
+            record["logs"] = [f"{logs}/{name}" for name in evidence.save_logs(self._folder / logs)]
+        return record

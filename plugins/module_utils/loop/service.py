@@ -1,0 +1,201 @@
+"""A service within one cycle: its main process, and all that descends from its command."""
+
+from __future__ import annotations
+
+import signal
+import time
+from typing import Any
+
+from ..watch import procfs
+from ..watch.processes import Process
+from .cycle import Cycle, Job, NotCounted, Step
+from .logs import Log, Search
+
+# With no `ready`, a service has started when it sleeps, or has had this much of a CPU.
+_START_CPU_SECONDS = 0.25
+
+
+class Service:
+    def __init__(self, name: str, spec: dict[str, Any], cycle: Cycle, proven: set[str]) -> None:
+        """`proven` holds the services that have ever started in this cell."""
+        self.name = name
+        self.started_by: Step | None = None  # None while it is stopped
+        self._spec = spec
+        self._cycle = cycle
+        self._proven = proven
+        self._job: Job | None = None
+        self._main: Process | None = None  # None once its end is judged
+        self._asked = False
+        self._told_before: set[int] | None = None  # the signals it had when a stop command began
+        self._since: dict[Log, int] = {}
+        self._searches: dict[str, Search] = {}
+        cycle.watchers.append(self._watch_main)
+
+    @property
+    def running(self) -> bool:
+        return self._main is not None
+
+    def start(self, step: Step) -> None:
+        if self.running:
+            return
+        self.stop(step)  # what is left of a service whose main process has ended
+        cycle, command = self._cycle, self._spec["run"] or self._spec["start"]
+        self._since, self._searches = {log: log.end for log in cycle.logs.of(self.name)}, {}
+        self._asked, self._told_before, self.started_by = False, None, step
+        job = self._job = cycle.launch(command, step, self.name, detach=bool(self._spec["run"]))
+        deadline = time.monotonic() + step["timeout"]
+        if self._spec["run"]:
+            cycle.wait(lambda: job.family.root, deadline)
+            main = job.family.root
+        else:
+            main = self._forked_main(job, step, deadline)
+        self._main = main
+        self._watch_main()
+        if not (main and self._ready(job, step, deadline)):
+            waited = f"It was not ready after {step['timeout']:g} s."
+            self._give_up(job, main or job.family.root, waited)
+        self._proven.add(self.name)
+
+    def _forked_main(self, job: Job, step: Step, deadline: float) -> Process | None:
+        cycle, family = self._cycle, job.family
+        if not cycle.finish(job, deadline) or not family.root:
+            waited = f"`start` had not returned after {step['timeout']:g} s; is `run` meant?"
+            self._give_up(job, family.root, waited)
+            return None
+        cycle.judge_end(job, family.root)
+        if self._spec["pidfile"]:
+            cycle.poll(lambda: not family.alive or self._named_by_pidfile(job), deadline)
+            main = self._named_by_pidfile(job)
+        else:
+            cycle.settle(family, _START_CPU_SECONDS, deadline)
+            main = next(iter(family.alive.values()), None)
+        if not family.alive:
+            last = family.last_ended or family.root
+            if last is not family.root:
+                cycle.judge_end(job, last)
+            if family.crash_signals or family.returncode or last.returncode:
+                raise NotCounted(f"{self.name} did not start")
+            raise self._left_nothing(job)
+        if not main and self.name not in self._proven and not family.failed:
+            raise cycle.error(
+                f"{self._spec['pidfile']} never named a process of {self.name} ({family.names()}). "
+                "Check `pidfile`.",
+                job.output,
+            )
+        return main
+
+    def _named_by_pidfile(self, job: Job) -> Process | None:
+        userland = self._cycle.userland
+        words = userland.root.read_short(userland.absolute(self._spec["pidfile"])).split()
+        if not words or not words[0].isdigit():
+            return None
+        members = job.family.alive.values()
+        return next((p for p in members if procfs.inner_pid(p.pid) == int(words[0])), None)
+
+    def _left_nothing(self, job: Job) -> Exception:
+        if job.family.alive:
+            problem = "forked and returned, so it belongs under `start`, not `run`"
+        else:
+            problem = "left no process. A service has to stay; otherwise make it a `run` step"
+        return self._cycle.error(f"Starting {self.name}, `{job.command}` {problem}.", job.output)
+
+    def _ready(self, job: Job, step: Step, deadline: float) -> bool:
+        ready = self._spec["ready"]
+        if not ready:
+            self._cycle.settle(job.family, _START_CPU_SECONDS, deadline)
+            return True
+        if isinstance(ready, str):
+            return self._cycle.probe(ready, step, self.name, deadline)
+        search = Search(ready["log"], self._since)
+        return self._await_line(search, deadline, restarted=True)
+
+    def _give_up(self, job: Job, process: Process | None, detail: str) -> None:
+        if not job.family.failed:  # or a crash has already explained it
+            self._cycle.report_hang(job.family, process, detail)
+        raise NotCounted(f"{self.name} did not start")
+
+    def await_line(self, pattern: str, deadline: float) -> bool:
+        """Wait for a line, written since the latest start, that no earlier wait has used up."""
+        search = self._searches.setdefault(pattern, Search(pattern, self._since))
+        return self._await_line(search, deadline, restarted=False)
+
+    def _await_line(self, search: Search, deadline: float, *, restarted: bool) -> bool:
+        logs, seen = self._cycle.logs, False
+
+        def look(log: Log) -> None:
+            nonlocal seen
+            if not seen and log.owner == self.name and log.counts:
+                seen = any(search.matches(log, partial=True))
+
+        def read() -> bool:
+            logs.read(restarted=self.name if restarted else None)
+            return seen
+
+        for log in logs.all:
+            look(log)
+        logs.readers.append(look)
+        try:
+            return self._cycle.poll(read, deadline)
+        finally:
+            logs.readers.remove(look)
+
+    def signal(self, name: str) -> None:
+        if not self._main:
+            raise NotCounted(f"{self.name} was not running when it was to get {name}")
+        self._ask(self._main, name)
+
+    def _ask(self, main: Process, signal_name: str | None) -> None:
+        self._asked = True
+        self._cycle.disturbances += 1
+        if signal_name:
+            main.send(signal.Signals[signal_name])
+
+    def stop(self, step: Step, *, kill: bool = False) -> None:
+        cycle, job = self._cycle, self._job
+        if not job:
+            return
+        cycle.sleep(0)  # an end that came before the stop was not asked for
+        main, how = self._main, {"signal": "SIGKILL"} if kill else self._spec["stop"]
+        deadline = time.monotonic() + step["timeout"]
+        waited = f"after {step['timeout']:g} s."
+        if main:
+            self._ask(main, how.get("signal"))
+            self._job = job = job._replace(status=[*job.status, *step["status"]])
+            stopper = None
+            if "command" in how:
+                self._told_before = set(main.received)
+                stopper = cycle.launch(how["command"], step, self.name)
+                if cycle.finish(stopper, deadline):
+                    cycle.require_found(stopper)
+            if not cycle.wait(lambda: not self.running, deadline):
+                cycle.report_hang(job.family, main, f"The main process was still there {waited}")
+                self._main = None
+            if stopper and not cycle.finish(stopper, deadline):
+                detail = f"The stop command had not returned {waited}"
+                cycle.report_hang(stopper.family, stopper.family.root, detail)
+        if not cycle.wait(lambda: not job.family.alive, deadline):
+            detail = f"Still alive {waited[:-1]}: {job.family.names()}."
+            if main and main.name == "sh":
+                detail += " The main process was the command's shell; is an `exec` missing?"
+            oldest = next(iter(job.family.alive.values()))
+            cycle.report("leftover", job.family, oldest.name, detail=detail)
+            cycle.tracer.kill(job.family)
+        self._job = self.started_by = None
+
+    def _watch_main(self) -> None:
+        main, job = self._main, self._job
+        if not main or not job or main.returncode is None:
+            return
+        self._main = None
+        if self._told_before is not None and main.returncode < 0 and not main.crashed:
+            # The stop command's signal is the lab's own, but SIGKILL after another is its last resort.
+            tried = main.received - self._told_before - {signal.SIGCHLD}
+            if main.returncode == -signal.SIGKILL and tried and signal.SIGKILL not in main.sent:
+                self._cycle.report_hang(job.family, main, "The stop command had to use SIGKILL.")
+            return
+        starting = self._cycle.evidence.place[:2] == ("start", self.name)
+        if starting and not main.returncode and not main.crashed and self.name not in self._proven:
+            raise self._left_nothing(job)
+        self._cycle.judge_end(job, main, expected=self._asked)
+        if starting:
+            raise NotCounted(f"{self.name} ended as it started")

@@ -1,0 +1,118 @@
+"""What each step does. To add one, add a function here and its form in plugin_utils/bugs/steps.py."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from ..watch.processes import Family
+from .cycle import Cycle, Job, NotCounted, Step
+from .evidence import Place
+from .service import Service
+
+# Load has begun when its command sleeps, or has had this much of a CPU.
+_BACKGROUND_CPU_SECONDS = 0.02
+
+
+class Steps:
+    """Performs steps within one cycle. The plan has filled in `timeout`, `user` and `status`."""
+
+    def __init__(self, cycle: Cycle, services: dict[str, Service]) -> None:
+        self.background: list[tuple[Step, Family]] = []
+        self._cycle = cycle
+        self._services = services
+        self._started: dict[str, Service] = {}  # oldest first
+
+    def perform(self, steps: list[Step]) -> None:
+        for step in steps:
+            action: Callable[[Step], None] = getattr(self, f"_{step['verb']}")
+            action(step)
+
+    def still_running(self) -> list[Step]:
+        """The steps that would start again what runs now."""
+        services = [s.started_by for s in self._started.values() if s.started_by and s.running]
+        return [*services, *(step for step, family in self.background if family.alive)]
+
+    def stop_services(self, defaults: dict[str, Step]) -> None:
+        for name, service in reversed(self._started.items()):
+            if service.started_by:
+                self._stop(defaults[name])
+
+    def _enter(self, verb: str, step: Step) -> Service:
+        name, restart = step["service"], step["verb"] == "restart"
+        description = f"restart {name}: {verb}" if restart else f"{verb} {name}"
+        self._cycle.enter(Place(verb, name, restart), description)
+        return self._services[name]
+
+    def _start(self, step: Step) -> None:
+        service = self._enter("start", step)
+        self._started.setdefault(service.name, service)
+        service.start(step)
+
+    def _stop(self, step: Step) -> None:
+        self._enter("stop", step).stop(step)
+
+    def _restart(self, step: Step) -> None:
+        self._stop(step)
+        self._start(step)
+
+    def _kill(self, step: Step) -> None:
+        self._enter("kill", step).stop(step, kill=True)
+
+    def _signal(self, step: Step) -> None:
+        self._enter("signal", step).signal(step["name"])
+
+    def _run(self, step: Step) -> None:
+        cycle = self._cycle
+        cycle.enter(Place("run"), f"run {step['command']}")
+        job = cycle.launch(step["command"], step, detach=step["background"])
+        deadline = time.monotonic() + step["timeout"]
+        if step["background"]:
+            self.background.append((step, job.family))
+            cycle.watchers.append(self._watcher(job))
+            cycle.settle(job.family, _BACKGROUND_CPU_SECONDS, deadline)
+        elif cycle.finish(job, deadline) and job.family.root:
+            cycle.judge_end(job, job.family.root)
+        else:
+            members = list(job.family.alive.values())
+            # A shell that waits for its child is not what hangs.
+            process = next((p for p in members if p.name != "sh"), job.family.root)
+            cycle.report_hang(job.family, process, f"It had not ended after {step['timeout']:g} s.")
+
+    def _watcher(self, job: Job) -> Callable[[], None]:
+        cycle, judged, disturbances = self._cycle, False, self._cycle.disturbances
+
+        def watch() -> None:
+            nonlocal judged
+            if not judged and job.family.root and job.family.returncode is not None:
+                judged = True
+                cycle.require_found(job)
+                # Load may well fail once the lab has taken its service away.
+                if cycle.disturbances == disturbances:
+                    cycle.judge_end(job, job.family.root)
+
+        return watch
+
+    def _until(self, step: Step) -> None:
+        cycle, name = self._cycle, step.get("service")
+        what = f"{name} logs {step['log']}" if name else step["command"]
+        cycle.enter(Place("until", name), f"until {what}")
+        deadline = time.monotonic() + step["timeout"]
+        if name:
+            reached = self._services[name].await_line(step["log"], deadline)
+        else:
+            reached = cycle.probe(step["command"], step, None, deadline)
+        if not reached:
+            raise NotCounted(f"`until {what}` timed out after {step['timeout']:g} s")
+
+    def _wait(self, step: Step) -> None:
+        seconds = self._cycle.random.uniform(*step["seconds"])
+        self._cycle.enter(Place("wait"), f"wait {seconds:.6g}")
+        self._cycle.sleep(seconds)
+
+    def _repeat(self, step: Step) -> None:
+        for _ in range(step["times"]):
+            self.perform(step["steps"])
+
+    def _shuffle(self, step: Step) -> None:
+        self.perform(self._cycle.random.sample(step["steps"], len(step["steps"])))

@@ -1,0 +1,1 @@
+"""The program that runs all cells of one lab host."""

@@ -1,0 +1,70 @@
+"""The runner's end of a worker."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .. import journal
+from ..cycle_rule import Tally
+from ..host.podman import Podman
+from ..userland import local
+from . import launch
+
+
+class WorkerLink:
+    def __init__(self, cell: dict[str, Any]) -> None:
+        self._cell = cell
+        self._podman = Podman(cell["runtime"])
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `wait`
+        command = launch.command("worker")
+        self._process = subprocess.Popen(
+            self._podman.as_container_root(command) if cell["image"] else command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            bufsize=0,
+            cwd="/",
+            start_new_session=True,
+        )
+        self.send(cell)
+
+    def send(self, message: dict[str, Any]) -> None:
+        # A worker that is gone shows in `tally`.
+        with contextlib.suppress(BrokenPipeError, ValueError):
+            data = json.dumps(message).encode() + b"\n"
+            while data and self._process.stdin:
+                data = data[self._process.stdin.write(data) :]
+
+    def tally(self) -> Tally | None:
+        """Wait until the worker is idle. None means that it has ended."""
+        line = self._process.stdout.readline() if self._process.stdout else b""
+        return Tally(**json.loads(line)) if line.endswith(b"\n") else None
+
+    def interrupt(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
+
+    def wait(self) -> None:
+        """Wait for the worker's end. If it could not record or clean up, do that for it."""
+        status = self._process.wait()
+        self.interrupt()
+        with self._errors:
+            self._errors.seek(0)
+            said = self._errors.read().decode(errors="replace").strip()[-2000:]
+        if self._process.stdout:
+            self._process.stdout.close()
+        if not status:
+            return
+        message = f"The cell's worker ended with status {status}. {said}".strip()
+        try:
+            journal.record_error(Path(self._cell["folder"]), message)
+        finally:
+            if self._cell["image"]:
+                self._podman.remove(self._cell["name"])
+            else:
+                local.remove_scratch_folder(self._cell["name"])

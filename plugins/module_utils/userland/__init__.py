@@ -1,0 +1,1 @@
+"""Where a cell runs, a container or the host: its shells and its files."""

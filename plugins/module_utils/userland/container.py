@@ -1,0 +1,82 @@
+"""A Podman container with no network beyond loopback."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from ..errors import LabError
+from ..host.podman import Podman
+from ..watch import procfs
+from ..watch.processes import Process
+from ..watch.tracer import Tracer
+from .base import Userland
+from .root import Root
+
+# Process 1 waits for a child that never ends, and so collects every orphan.
+_INIT = "(read never); exit"
+_SHELL = 'echo $$ >"$0.pid"; exec /bin/sh <"$0"'
+_SHELL_SECONDS = 30
+
+
+class Container(Userland):
+    base = "/crashloop"
+    port = 20000
+    system_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+    def __init__(
+        self,
+        tracer: Tracer,
+        user: str | None,
+        env: dict[str, str],
+        podman: Podman,
+        image: str,
+        name: str,
+    ) -> None:
+        super().__init__(tracer, user, env)
+        self._podman = podman
+        self._image = image
+        self._name = name
+        self._init: Process | None = None
+
+    def open(self) -> None:
+        with tempfile.TemporaryDirectory(prefix="crashloop-") as folder:
+            pidfile = Path(folder, "pid")
+            options = ["--detach", "--interactive", f"--name={self._name}", f"--pidfile={pidfile}"]
+            self._podman.run(*options, "--pull=never", self._image, "/bin/sh", "-c", _INIT)
+            pid = int(pidfile.read_text())
+        # Process 1 dies with its tracer, and Podman then removes the container by itself.
+        self._init = self.tracer.seize(pid, "the container's first process", follow=False)
+        self.root = Root(f"/proc/{pid}/root")
+
+    def start_shell(self, fifo: str, user: str | None) -> int:
+        options = ["--detach", f"--user={user}"] if user else ["--detach"]
+        self._podman.call("exec", *options, self._name, "/bin/sh", "-c", _SHELL, fifo)
+        deadline = time.monotonic() + _SHELL_SECONDS
+        while time.monotonic() < deadline:
+            written = self.root.read_short(f"{fifo}.pid")
+            pid = self._outer_pid(int(written)) if written.endswith(b"\n") else None
+            if pid:
+                return pid
+            self.tracer.pump(0.002)
+        raise LabError(f"/bin/sh did not start in {self._image}. Try it with `podman run`.")
+
+    def _outer_pid(self, inner: int) -> int | None:
+        namespace = procfs.link(self._init.pid, "ns/pid") if self._init else ""
+        pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
+        inside = (pid for pid in pids if namespace and procfs.link(pid, "ns/pid") == namespace)
+        return next((pid for pid in inside if procfs.inner_pid(pid) == inner), None)
+
+    def close(self, *, keep: bool) -> str | None:
+        keep = keep and self._init is not None and self._init.returncode is None
+        if self._init:
+            self.root.close()
+            if keep:
+                self.tracer.release(self._init)
+        self.tracer.kill(self.tracer.own, *self.tracer.families())
+        if keep:
+            return self._name
+        self._podman.remove(self._name)
+        return None

@@ -1,0 +1,1 @@
+"""Watching processes from outside the container."""

@@ -1,0 +1,71 @@
+"""Tells a fault that ends a process from one that it recovers from, as a JVM does.
+
+A fault stays open while its thread is in the handler. If the process ends meanwhile, for whatever
+reason and with whatever status, it crashed. The thread has left the handler, by returning or by
+longjmp, once it makes a system call with its stack pointer nearer to the fault's than to the
+handler's. That needs no knowledge of any architecture's registers or system call numbers.
+"""
+
+from __future__ import annotations
+
+import signal
+from typing import Any
+
+from . import procfs, ptrace
+from .processes import Fault, Process
+
+SIGNALS = frozenset(
+    int(getattr(signal, f"SIG{name}")) for name in "SEGV BUS ILL FPE ABRT SYS TRAP".split()
+)
+
+
+def deliver(process: Process, tid: int, number: int, context: Any) -> None:
+    """Note a signal of SIGNALS and pass it on."""
+    fields = procfs.status(tid)
+    pid = int(fields["NStgid"][-1]) if "NStgid" in fields else None
+    caught = procfs.has_signal(fields, "SigCgt", number)
+    place = procfs.stack_and_counter(tid)
+    info = ptrace.signal_info(tid)
+    # Without `info` another thread's exit has just overtaken the signal. It is a crash even so.
+    if info and info.from_kernel:
+        is_fault = True
+    elif number in process.sent or procfs.has_signal(fields, "SigIgn", number):
+        is_fault = False
+    else:
+        is_fault = not info or not caught or info.sender == pid
+    if not is_fault:
+        ptrace.request(ptrace.CONT, tid, number)
+        return
+    address = info.address if info and info.from_kernel else None
+    process.faults[tid] = Fault(number, context, pid, address, place, entering=caught)
+    # A step into a handler stops at its first instruction, which shows where its stack is.
+    ptrace.request(ptrace.SINGLESTEP if caught else ptrace.CONT, tid, number)
+
+
+def follow(process: Process, tid: int, number: int) -> None:
+    """Resume a thread that has an open fault, from a signal stop or a system call stop."""
+    fault = process.faults[tid]
+    entering, fault.entering = fault.entering, False
+    if entering and number == signal.SIGTRAP:
+        place = procfs.stack_and_counter(tid)
+        fault.handler_stack = place[0] if place else None
+        ptrace.request(ptrace.SYSCALL, tid)
+    elif number != ptrace.SYSCALL_STOP:
+        ptrace.request(ptrace.SYSCALL, tid, number)
+    elif _has_recovered(fault, tid):
+        del process.faults[tid]
+        ptrace.request(ptrace.CONT, tid)
+    else:
+        ptrace.request(ptrace.SYSCALL, tid)
+
+
+def _has_recovered(fault: Fault, tid: int) -> bool:
+    place = procfs.stack_and_counter(tid)
+    if not place or not fault.place or fault.handler_stack is None:
+        return False
+    if abs(place[0] - fault.place[0]) >= abs(place[0] - fault.handler_stack):
+        return False
+    if place != fault.place:
+        return True
+    # Back at the same instruction. A handler that removed itself means it to fault again.
+    return fault.address is None or procfs.has_signal(procfs.status(tid), "SigCgt", fault.signal)

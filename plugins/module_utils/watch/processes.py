@@ -1,0 +1,83 @@
+"""What the tracer knows of the processes it watches."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+from typing import Any
+
+from . import procfs
+
+
+@dataclass
+class Fault:
+    """A fatal signal that a thread took and has not recovered from."""
+
+    signal: int
+    context: Any  # the tracer's `context` at that moment
+    pid: int | None = None  # as the container knows it
+    address: int | None = None
+    place: tuple[int, int] | None = None  # stack pointer and program counter
+    handler_stack: int | None = None
+    entering: bool = False
+
+
+class Process:
+    def __init__(self, pid: int, name: str, family: Family) -> None:
+        self.pid = pid
+        self.name = name
+        self.family = family
+        self.threads = {pid}
+        self.executed = False
+        self.returncode: int | None = None  # negative: ended by that signal
+        self.faults: dict[int, Fault] = {}  # by thread
+        self.crashed = False
+        self.sent: set[int] = set()  # by the lab
+        self.received: set[int] = set()  # from anyone
+
+    def send(self, number: int) -> None:
+        # A pid is not reused before its tracer has seen it end, so this hits no stranger.
+        if self.returncode is None:
+            self.sent.add(number)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+
+class Family:
+    """A command and all its descendants, whatever they do to their session or their parent."""
+
+    def __init__(self) -> None:
+        self.root: Process | None = None
+        self.alive: dict[int, Process] = {}  # oldest first
+        self.last_ended: Process | None = None
+        self.crash_signals: set[int] = set()
+        self.failed = False  # a member had a crash that is not ignored
+        self.doomed = False
+
+    def add(self, process: Process) -> None:
+        self.root = self.root or process
+        self.alive[process.pid] = process
+        if self.doomed:
+            process.send(signal.SIGKILL)
+
+    def kill(self) -> None:
+        """Kill every member, and any that is being born."""
+        self.doomed = True
+        for process in self.alive.values():
+            process.send(signal.SIGKILL)
+
+    @property
+    def returncode(self) -> int | None:
+        """Of the command itself."""
+        return self.root.returncode if self.root else None
+
+    def is_idle(self) -> bool:
+        return all(procfs.is_idle(p.pid, tid) for p in self.alive.values() for tid in p.threads)
+
+    def cpu_seconds(self) -> float:
+        return sum(map(procfs.cpu_seconds, self.alive))
+
+    def names(self) -> str:
+        return ", ".join(sorted({process.name for process in self.alive.values()}))

@@ -1,0 +1,74 @@
+"""Facts from /proc. A process can vanish at any moment, so each reader has an empty answer."""
+
+from __future__ import annotations
+
+import os
+
+_NAME_LIMIT = 15  # the kernel cuts a process's name here
+_TICKS = os.sysconf("SC_CLK_TCK")
+
+
+def _read(pid: int, name: str) -> bytes:
+    try:
+        fd = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+    except OSError:
+        return b""
+    try:
+        return os.read(fd, 8192)
+    except OSError:
+        return b""
+    finally:
+        os.close(fd)
+
+
+def link(pid: int, name: str) -> str:
+    try:
+        return os.readlink(f"/proc/{pid}/{name}")
+    except OSError:
+        return ""
+
+
+def status(tid: int) -> dict[str, list[str]]:
+    lines = _read(tid, "status").decode(errors="replace").splitlines()
+    return {key: value.split() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def inner_pid(pid: int) -> int | None:
+    """The pid as the container knows it."""
+    pids = status(pid).get("NSpid")
+    return int(pids[-1]) if pids else None
+
+
+def has_signal(fields: dict[str, list[str]], mask: str, number: int) -> bool:
+    return bool(int(fields.get(mask, ["0"])[0], 16) >> (number - 1) & 1)
+
+
+def executable_name(pid: int) -> str:
+    """The base name of the file just executed, be it a program, a link to one or a script."""
+    name = _read(pid, "comm")[:-1]
+    if len(name) < _NAME_LIMIT and name != b"exe":
+        return name.decode(errors="replace")
+    # Busybox runs its applets as /proc/self/exe. A script's name follows its interpreter's.
+    words = [os.path.basename(word) for word in _read(pid, "cmdline").split(b"\0")[:3]]
+    whole = words[0] if name == b"exe" else next((w for w in words if w.startswith(name)), name)
+    return whole.decode(errors="replace")
+
+
+def _stat(pid: int, name: str) -> list[bytes]:
+    return _read(pid, name).rpartition(b")")[2].split()
+
+
+def is_idle(pid: int, tid: int) -> bool:
+    """Whether a thread waits for an event, as opposed to a CPU, a disk or its tracer."""
+    return _stat(pid, f"task/{tid}/stat")[:1] in ([b"S"], [b"Z"])
+
+
+def cpu_seconds(pid: int) -> float:
+    """The CPU time of a process and of the children it has waited for."""
+    return sum(map(int, _stat(pid, "stat")[11:15])) / _TICKS
+
+
+def stack_and_counter(tid: int) -> tuple[int, int] | None:
+    """A stopped thread's stack pointer and program counter, on any architecture."""
+    words = _read(tid, "syscall").split()
+    return (int(words[-2], 16), int(words[-1], 16)) if len(words) >= 3 else None

@@ -1,0 +1,56 @@
+"""The ptrace(2) requests that the tracer makes. Their numbers are the same on every architecture."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import os
+import struct
+from typing import NamedTuple
+
+CONT, SINGLESTEP, DETACH, SYSCALL = 7, 9, 17, 24
+GETEVENTMSG, GETSIGINFO, SEIZE, INTERRUPT, LISTEN = 0x4201, 0x4202, 0x4206, 0x4207, 0x4208
+EVENT_FORK, EVENT_VFORK, EVENT_CLONE, EVENT_EXEC, EVENT_STOP = 1, 2, 3, 4, 128
+
+# Tracees die with their tracer, so that even `kill -9` of the lab leaves no process behind.
+EXITKILL = 0x100000
+# TRACESYSGOOD, TRACEFORK, TRACEVFORK, TRACECLONE and TRACEEXEC
+FOLLOW = 0x1F | EXITKILL
+SYSCALL_STOP = 0x85
+WALL = 0x40000000
+
+_ptrace = ctypes.CDLL(None, use_errno=True).ptrace
+_ptrace.argtypes = [ctypes.c_long] * 4
+_ptrace.restype = ctypes.c_long
+_buffer = ctypes.create_string_buffer(128)
+_BUFFER = ctypes.addressof(_buffer)
+
+
+class SignalInfo(NamedTuple):
+    from_kernel: bool
+    address: int  # of a fault that the kernel raised
+    sender: int  # of any other signal, as the receiver's pid namespace counts
+
+
+def request(what: int, tid: int, data: int = 0) -> bool:
+    """Make a request. False means that the thread was killed in the meantime."""
+    if _ptrace(what, tid, 0, data) != -1:
+        return True
+    code = ctypes.get_errno()
+    if code == errno.ESRCH:
+        return False
+    raise OSError(code, os.strerror(code))
+
+
+def event_message(tid: int) -> int | None:
+    if not request(GETEVENTMSG, tid, _BUFFER):
+        return None
+    return int(struct.unpack_from("L", _buffer)[0])
+
+
+def signal_info(tid: int) -> SignalInfo | None:
+    if not request(GETSIGINFO, tid, _BUFFER):
+        return None
+    _, _, code, address = struct.unpack_from("iiiP", _buffer)
+    (sender,) = struct.unpack_from("i", _buffer, struct.calcsize("iii0P"))
+    return SignalInfo(code > 0, address, sender)

@@ -1,0 +1,265 @@
+"""Follows every process that the lab's shells start, from outside, with ptrace.
+
+Only a tracer sees, as root and rootless alike, the crash of a process whose parent hides it and a
+fault that loses the race with exit() in another thread. It calls waitpid(-1), so a program can
+have one tracer, and whoever waits for anything must call `pump`: tracees stand still meanwhile.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..errors import LabError
+from . import faults, procfs, ptrace
+from .processes import Family, Fault, Process
+
+_STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+_EVENTS_AT_ONCE = 256  # so that a subject that never rests cannot hold off a time-out
+_KILL_SECONDS = 30
+_GO_BETWEEN = "a go-between"
+
+
+class Crash(NamedTuple):
+    name: str
+    process: Process
+    fault: Fault
+
+
+class Tracer:
+    def __init__(self, contact: int) -> None:
+        """`contact` is a descriptor that ends a `pump` and sets `called` when it is readable."""
+        self.called = False
+        self.context: Any = None  # kept with each fault
+        self.crashes: list[Crash] = []  # for the caller to take
+        self.events = 0
+        self.exits = 0
+        self.own = Family()  # the lab's shells and the container's first process
+        self.strays = Family()  # processes whose parent was killed as it forked them
+        self._contact = contact
+        self._threads: dict[int, Process] = {}
+        self._newborn: set[int] = set()  # stopped, and not yet named by their parent's event
+        self._expected: dict[int, tuple[Family, bool]] = {}
+        self._backlog = False
+        self._wake, wake_write = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(wake_write, warn_on_full_buffer=False)
+
+    def seize(self, pid: int, name: str, *, follow: bool) -> Process:
+        """Attach to one of the lab's own processes; with `follow`, to its descendants too."""
+        try:
+            attached = ptrace.request(
+                ptrace.SEIZE, pid, ptrace.FOLLOW if follow else ptrace.EXITKILL
+            )
+        except OSError as error:
+            raise LabError(
+                f"The lab may not trace {name} ({error.strerror}), so it would miss crashes. "
+                "Allow ptrace on the lab host: kernel.yama.ptrace_scope at most 1, SELinux's "
+                "deny_ptrace off, and no debugger or strace -f around the lab."
+            ) from error
+        if not attached:
+            raise LabError(f"{name.capitalize()} ended as soon as it started.")
+        return self._add(pid, name, self.own)
+
+    def release(self, process: Process) -> None:
+        """Let a single-threaded process live on without the lab."""
+        while ptrace.request(ptrace.INTERRUPT, process.pid):
+            _, status = os.waitpid(process.pid, ptrace.WALL)
+            if not os.WIFSTOPPED(status) or ptrace.request(ptrace.DETACH, process.pid):
+                break
+        del self._threads[process.pid], self.own.alive[process.pid]
+
+    def expect(self, shell: Process, family: Family, *, grandchild: bool) -> None:
+        """Make the shell's next child the root of `family`.
+
+        With `grandchild` it is that child's first child, and the one in between is killed.
+        """
+        self._expected[shell.pid] = (family, grandchild)
+
+    def pump(self, timeout: float | None) -> None:
+        """Wait up to `timeout` for events, and handle those that there are."""
+        watched = [self._wake] if self.called else [self._wake, self._contact]
+        readable, _, _ = select.select(watched, [], [], 0 if self._backlog else timeout)
+        if self._contact in readable:
+            self.called = True
+        if self._wake in readable:
+            os.read(self._wake, 4096)
+        elif not self._backlog:
+            return
+        for _ in range(_EVENTS_AT_ONCE):
+            try:
+                tid, status = os.waitpid(-1, ptrace.WALL | os.WNOHANG)
+            except ChildProcessError:
+                tid = 0
+            self._backlog = tid != 0
+            if not tid:
+                break
+            self.events += 1
+            self._handle(tid, status)
+        while self._newborn:
+            self._adopt(self._newborn.pop())
+
+    def pump_until(self, done: Callable[[], object], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not done():
+            left = deadline - time.monotonic()
+            if left <= 0:
+                return False
+            self.pump(left)
+        return True
+
+    def families(self) -> set[Family]:
+        """Those with a member that lives or is about to, apart from the lab's own."""
+        living = {process.family for process in self._threads.values()}
+        return living.union(family for family, _ in self._expected.values()) - {self.own}
+
+    def kill(self, *families: Family) -> None:
+        for family in families:
+            family.kill()
+
+        def gone() -> bool:
+            awaited = [family for family, _ in self._expected.values()]
+            return not any(family.alive or family in awaited for family in families)
+
+        ended = self.pump_until(gone, _KILL_SECONDS)
+        self.strays.doomed = False
+        if not ended:
+            names = ", ".join(family.names() for family in families if family.alive)
+            raise LabError(
+                f"SIGKILL did not end {names} in {_KILL_SECONDS} s. "
+                "Look for a stuck disk or mount in the lab host's kernel log."
+            )
+
+    def _handle(self, tid: int, status: int) -> None:
+        process = self._threads.get(tid)
+        if not os.WIFSTOPPED(status):
+            self._newborn.discard(tid)
+            if process:
+                self._ended(process, tid, os.waitstatus_to_exitcode(status))
+        elif not process:
+            self._newborn.add(tid)
+        elif status >> 16:
+            self._event(process, tid, status >> 16, os.WSTOPSIG(status))
+        else:
+            self._signalled(process, tid, os.WSTOPSIG(status))
+
+    def _event(self, process: Process, tid: int, event: int, number: int) -> None:
+        if event == ptrace.EVENT_STOP:
+            if number in _STOP_SIGNALS:
+                ptrace.request(ptrace.LISTEN, tid)  # stopped until SIGCONT, as without a tracer
+                return
+        elif event == ptrace.EVENT_EXEC:
+            self._executed(process)
+        else:
+            child = ptrace.event_message(tid)
+            if child and child not in self._threads:
+                self._born(process, child, event)
+        ptrace.request(ptrace.SYSCALL if tid in process.faults else ptrace.CONT, tid)
+
+    def _signalled(self, process: Process, tid: int, number: int) -> None:
+        if process.family is self.own and number != signal.SIGCHLD:
+            if number in faults.SIGNALS:
+                process.send(signal.SIGKILL)
+            ptrace.request(ptrace.CONT, tid)  # withheld: a subject's `kill 0` spares the lab
+            return
+        process.received.add(number)
+        if tid in process.faults:
+            faults.follow(process, tid, number)
+        elif number in faults.SIGNALS:
+            faults.deliver(process, tid, number, self.context)
+        else:
+            ptrace.request(ptrace.CONT, tid, number)
+
+    def _born(self, parent: Process, tid: int, event: int) -> None:
+        if tid in self._newborn:
+            self._newborn.remove(tid)
+            stopped = True
+        elif self._is_traced(tid):
+            stopped = False
+        else:
+            return  # it has come and gone before its parent's event was read
+        if event == ptrace.EVENT_CLONE and os.access(f"/proc/{parent.pid}/task/{tid}", os.F_OK):
+            self._add_thread(parent, tid)
+        else:
+            self._add_child(parent, tid)
+        if stopped:
+            ptrace.request(ptrace.CONT, tid)
+
+    @staticmethod
+    def _is_traced(tid: int) -> bool:
+        try:
+            os.waitid(os.P_PID, tid, os.WEXITED | os.WNOHANG | os.WNOWAIT | ptrace.WALL)
+        except ChildProcessError:
+            return False
+        return True
+
+    def _adopt(self, tid: int) -> None:
+        """Place a newborn whose parent's event is late, or was lost to a SIGKILL."""
+        fields = procfs.status(tid)
+        leader = int(fields.get("Tgid", [tid])[0])
+        parent = self._threads.get(int(fields.get("PPid", [0])[0]))
+        if leader != tid and leader in self._threads:
+            self._add_thread(self._threads[leader], tid)
+        elif parent:
+            self._add_child(parent, tid)
+        else:
+            self._add(tid, procfs.executable_name(tid), self.strays)
+        ptrace.request(ptrace.CONT, tid)
+
+    def _add_child(self, parent: Process, pid: int) -> None:
+        if parent.family is not self.own:
+            self._add(pid, parent.name, parent.family)
+            return
+        family, grandchild = self._expected.pop(parent.pid, (self.strays, False))
+        if grandchild:
+            self._add(pid, _GO_BETWEEN, self.own)
+            self._expected[pid] = (family, False)
+            return
+        self._add(pid, "sh", family)
+        if parent.name == _GO_BETWEEN:
+            parent.send(signal.SIGKILL)
+
+    def _add(self, pid: int, name: str, family: Family) -> Process:
+        process = self._threads[pid] = Process(pid, name, family)
+        family.add(process)
+        return process
+
+    def _add_thread(self, process: Process, tid: int) -> None:
+        process.threads.add(tid)
+        self._threads[tid] = process
+
+    def _executed(self, process: Process) -> None:
+        if process.faults:  # a handler that answers a fault by starting afresh
+            self._crashed(process, next(iter(process.faults.values())))
+            process.faults.clear()
+        for tid in process.threads - {process.pid}:
+            del self._threads[tid]
+        process.threads = {process.pid}
+        process.executed = True
+        if process.family is not self.own:
+            process.name = procfs.executable_name(process.pid) or process.name
+
+    def _ended(self, process: Process, tid: int, returncode: int) -> None:
+        del self._threads[tid]
+        process.threads.discard(tid)
+        if tid != process.pid:
+            return
+        self.exits += 1
+        process.returncode = returncode
+        del process.family.alive[tid]
+        process.family.last_ended = process
+        self._expected.pop(tid, None)
+        fault = next(iter(process.faults.values()), None)
+        if not fault and -returncode in faults.SIGNALS and -returncode not in process.sent:
+            fault = Fault(-returncode, self.context)
+        if fault and process.family is not self.own:
+            process.crashed = True
+            self._crashed(process, fault)
+
+    def _crashed(self, process: Process, fault: Fault) -> None:
+        process.family.crash_signals.add(fault.signal)
+        self.crashes.append(Crash(process.name, process, fault))

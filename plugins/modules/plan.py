@@ -1,0 +1,31 @@
+"""The documentation of action/plan.py."""
+
+DOCUMENTATION = """
+module: plan
+author: The crashloop maintainers
+short_description: Check a bug file and the variables, and choose the cells
+description:
+  - Makes the run's folder, points C(latest) at it, and writes C(plan.json) there.
+  - Refuses bad input, and extra variables that are near misses of the lab's own.
+  - Refuses check mode.
+options:
+  settings:
+    description: The variables of the run under their short names, as in docs/variables.md.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = """
+- name: Plan a run on two platforms
+  crashloop.lab.plan:
+    settings: {bug: 596210, platforms: [el7, el9]}
+  register: plan_result
+"""
+
+RETURN = """
+run: {description: The folder of the run., returned: success, type: str}
+cells: {description: The ids of its cells., returned: success, type: list, elements: str}
+containers: {description: Whether a cell needs a container., returned: success, type: bool}
+install: {description: Whether packages may be installed., returned: success, type: bool}
+cache: {description: The folder of the cache., returned: success, type: str}
+"""

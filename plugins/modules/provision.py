@@ -1,0 +1,30 @@
+"""The documentation of action/provision.py."""
+
+DOCUMENTATION = """
+module: provision
+author: The crashloop maintainers
+short_description: Make the images and compile the programs of a run
+description:
+  - Both are cached by content. What cannot be made is an error of the cells that need it.
+  - Refuses check mode.
+options:
+  run:
+    description: The folder that M(crashloop.lab.plan) returned.
+    type: path
+    required: true
+  lab_host:
+    description: What M(crashloop.lab.lab_host) returned. Cells on C(host) do not need it.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = """
+- name: Provision the cells
+  crashloop.lab.provision:
+    run: "{{ plan_result.run }}"
+    lab_host: "{{ lab_host_result }}"
+"""
+
+RETURN = """
+{}
+"""

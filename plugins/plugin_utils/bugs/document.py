@@ -1,0 +1,139 @@
+"""Reads YAML with every scalar as text, and remembers the line of each value."""
+
+import codecs
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ...module_utils.errors import LabError
+
+KeyPath = tuple[str | int, ...]
+
+_MOST_BYTES = 1 << 20
+_MOST_VALUES = 100_000
+_MOST_DEPTH = 50
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+@dataclass
+class Document:
+    path: Path
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+
+    def locate(self, keys: KeyPath) -> tuple[KeyPath, int]:
+        """The part of `keys` that is in the file, and its line."""
+        found: KeyPath = ()
+        for key in keys:
+            if (*found, key) in self.lines:
+                found = (*found, key)
+        return found, self.lines.get(found, 1)
+
+
+def read(path: Path) -> Document:
+    document = Document(path)
+    text = _text(path)
+    try:
+        _refuse_tags_and_depth(path, text)
+        node = yaml.compose(text, Loader=yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(path, text, error) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise LabError(f"{path}:{line}: a control character. Is this a text file?") from None
+    if node is None:
+        raise LabError(f"{path}:1: the file is empty. docs/bug-file.md has an example.")
+    document.data = _convert(document, node, ())
+    return document
+
+
+def _text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise LabError(f"{path}: cannot be read: {error.strerror}.") from None
+    if len(data) > _MOST_BYTES:
+        raise LabError(f"{path}: over 1 MiB. Put long scripts and data into files beside it.")
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")  # what Windows editors call ANSI
+    # DOS's end-of-file mark and the padding of a cut-off copy are no content.
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+
+
+def _refuse_tags_and_depth(path: Path, text: str) -> None:
+    depth = 0
+    for event in yaml.parse(text, Loader=yaml.BaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        where = f"{path}:{event.start_mark.line + 1}"
+        if depth > _MOST_DEPTH:
+            raise LabError(f"{where}: nested more than {_MOST_DEPTH} deep. Flatten it.")
+        # YAML would silently drop the `!` of `run: ! grep ...`, and so invert the command.
+        if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+            raise LabError(f"{where}: YAML takes a leading `!` for a tag. Put the value in quotes.")
+
+
+def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> LabError:
+    mark = error.problem_mark or error.context_mark
+    line = mark.line + 1 if mark else 1
+    if mark and text[mark.index : mark.index + 1] == "\t":
+        return LabError(f"{path}:{line}: a tab, which YAML does not allow here. Use spaces.")
+    problem = error.problem
+    if error.context and error.context_mark:
+        problem = f"{problem} ({error.context} from line {error.context_mark.line + 1})"
+    return LabError(
+        f"{path}:{line}: not valid YAML: {problem}. Check the indentation, and quote a value "
+        "that holds `: `, ` #`, brackets or braces."
+    )
+
+
+def _convert(document: Document, node: yaml.Node, keys: KeyPath) -> Any:
+    line = document.lines.setdefault(keys, node.start_mark.line + 1)
+    if len(document.lines) > _MOST_VALUES or len(keys) > _MOST_DEPTH:
+        raise LabError(f"{document.path}:{line}: its aliases expand without bounds. Use fewer.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_convert(document, item, (*keys, i)) for i, item in enumerate(node.value)]
+    if not isinstance(node, yaml.MappingNode):
+        return node.value
+    mapping = {}
+    for key, value in _pairs(document.path, node, _MOST_DEPTH, {}).values():
+        document.lines[*keys, key.value] = key.start_mark.line + 1
+        mapping[key.value] = _convert(document, value, (*keys, key.value))
+    return mapping
+
+
+_Pairs = dict[str, tuple[yaml.Node, yaml.Node]]
+
+
+def _pairs(path: Path, node: yaml.Node, depth: int, known: dict[yaml.Node, _Pairs]) -> _Pairs:
+    """A mapping's keys and values, with those that `<<` merges in."""
+    if node in known:
+        return known[node]
+    if not isinstance(node, yaml.MappingNode) or not depth:
+        raise LabError(f"{path}:{node.start_mark.line + 1}: `<<` takes other mappings only.")
+    pairs: _Pairs = {}
+    for key, value in node.value:
+        where = f"{path}:{key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode):
+            raise LabError(f"{where}: a key must be text. Quote a value that starts with `{{`.")
+        if key.value in pairs:
+            first = pairs[key.value][0].start_mark.line + 1
+            raise LabError(f"{where}: `{key.value}` is already set on line {first}. Keep one.")
+        pairs[key.value] = key, value
+    if "<<" in pairs:
+        _, merged = pairs.pop("<<")
+        for other in merged.value if isinstance(merged, yaml.SequenceNode) else [merged]:
+            pairs = {**_pairs(path, other, depth - 1, known), **pairs}
+    known[node] = pairs
+    return pairs

@@ -1,0 +1,87 @@
+"""Reads a bug file, and refuses it with file, line and remedy for each mistake."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ...module_utils.errors import LabError
+from ..words import unknown
+from . import document
+from .document import KeyPath
+from .schema import Bug
+from .steps import walk
+from .values import mistakes
+
+FILE_NAMES = ("bug.yml", "bug.yaml")
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".C", ".s", ".S")
+
+Mistakes = Iterator[tuple[KeyPath, str]]
+
+
+@dataclass(frozen=True)
+class BugFile:
+    path: Path
+    bug: Bug
+
+    @property
+    def id(self) -> str:
+        return self.folder.name if self.path.name in FILE_NAMES else self.path.stem
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent.resolve()
+
+
+def load(path: Path) -> BugFile:
+    text = document.read(path)
+    try:
+        bug = Bug.model_validate(text.data)
+    except ValidationError as error:
+        found = list(mistakes(error))
+    else:
+        found = [*_in_steps(bug), *_in_builds(bug), *_in_sources(bug, path.parent)]
+        if not found:
+            return BugFile(path, bug)
+    lines = []
+    for keys, message in found:
+        known, line = text.locate(keys)
+        where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in known)
+        lines.append((line, f"{where[1:]}: {message}" if where else message))
+    raise LabError("\n".join(f"{path}:{line}: {message}" for line, message in sorted(lines)))
+
+
+def _in_steps(bug: Bug) -> Mistakes:
+    setup, loop = list(walk(bug.setup, ("setup",))), list(walk(bug.loop, ("loop",)))
+    started = {step.service for step, _ in setup + loop if step.verb in ("start", "restart")}
+    for step, keys in setup + loop:
+        where = (*keys, step.verb, "service")
+        if step.service and step.service not in bug.services:
+            yield where, unknown("service", step.service, bug.services)
+        elif step.service and step.service not in started and started <= set(bug.services):
+            yield where, f"no step starts `{step.service}`. Add `start: {step.service}`."
+    if not setup and all(step.verb in ("wait", "repeat", "shuffle") for step, _ in loop):
+        yield ("loop",), "runs nothing, so no cycle could fail. Add a `start` or a `run` step."
+
+
+def _in_builds(bug: Bug) -> Mistakes:
+    for name, build in bug.builds.items():
+        for key in ("platforms", "arches"):
+            own, shared = getattr(build, key), getattr(bug, key)
+            if own and shared and not set(own) & set(shared):
+                advice = f"Add `{own[0]}` to the bug's `{key}`."
+                yield ("builds", name, key), f"this build would never run. {advice}"
+
+
+def _in_sources(bug: Bug, folder: Path) -> Mistakes:
+    places: dict[KeyPath, dict[str, list[str]]] = {(): bug.compile}
+    places.update({("builds", name): build.compile for name, build in bug.builds.items()})
+    for keys, programs in places.items():
+        for program, arguments in programs.items():
+            for word in arguments:
+                path = folder / word
+                if word.endswith(_SOURCES) and not word.startswith("-") and not path.is_file():
+                    beside = sorted(p.name for p in path.parent.glob("*") if p.suffix in _SOURCES)
+                    choices = [str(Path(word).with_name(name)) for name in beside]
+                    yield (*keys, "compile", program), unknown("source file", word, choices)

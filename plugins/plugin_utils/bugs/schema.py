@@ -1,0 +1,172 @@
+"""The form of bug.yml. docs/bug-file.md describes it."""
+
+import re
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import AfterValidator, Tag, model_validator
+
+from ...module_utils.findings import Rule
+from .steps import VERBS, Options, Steps, TextOrMapping
+from .values import (
+    SIGNALS,
+    Arches,
+    Arguments,
+    Count,
+    Environment,
+    Listed,
+    Mapped,
+    Mistake,
+    Model,
+    Name,
+    NotEmpty,
+    Platforms,
+    Regex,
+    Seconds,
+    Signal,
+    Status,
+    Text,
+    one_of,
+    signal_named,
+)
+
+FORMAT = 1
+KINDS = ("crash", "hang", "leftover", "exit", "log")
+_NO_PINS = "Use `compile`, or install the package yourself and use the platform `host`."
+
+
+def _base_name(text: str) -> str:
+    if "/" in text:
+        raise Mistake(f"must be a base name such as `{text.rpartition('/')[2]}`, not a path.")
+    return text
+
+
+_Kind = Annotated[str, one_of("kind", KINDS)]
+_Verb = Annotated[str, one_of("step", [v for v in VERBS if v not in ("repeat", "shuffle")])]
+_Process = Annotated[Text, AfterValidator(_base_name)]
+
+
+class Match(Model):
+    unavailable: ClassVar = {"frames": "It takes no stacks; use `process`, `signal` and `step`."}
+
+    kind: Annotated[list[_Kind], NotEmpty, Listed] | None = None
+    signal: Annotated[list[Signal], NotEmpty, Listed] | None = None
+    status: Annotated[list[Status], NotEmpty, Listed] | None = None
+    process: Annotated[list[_Process], NotEmpty, Listed] | None = None
+    step: Annotated[list[_Verb], NotEmpty, Listed] | None = None
+    text: Annotated[list[Regex], NotEmpty, Listed] | None = None
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.rule():
+            raise Mistake("is empty, and so would accept every finding. Fill it in, or remove it.")
+        return self
+
+    def rule(self) -> Rule:
+        return self.model_dump(exclude_none=True)
+
+
+class Contents(Model):
+    """What a build has, and what the top of the file gives to all builds."""
+
+    unavailable: ClassVar = dict.fromkeys(("rpm", "deb", "conda"), _NO_PINS)
+
+    compile: Annotated[dict[Name, Arguments], Mapped] = {}
+    env: Environment = {}
+
+
+class Build(Contents):
+    expect: Annotated[str, one_of("expectation", ("fail", "pass"))] = "pass"
+    match: Annotated[list[Match], NotEmpty, Listed] | None = None
+    platforms: Platforms | None = None
+    arches: Arches | None = None
+
+    @model_validator(mode="after")
+    def _match_needs_fail(self) -> Self:
+        if self.match and self.expect != "fail":
+            raise Mistake(
+                "a `pass` build must have no finding at all. Add `expect: fail`, or use `ignore`.",
+                "match",
+            )
+        return self
+
+    def rules(self) -> list[Rule]:
+        return [match.rule() for match in self.match] if self.match else [{}]
+
+    def exists_on(self, platform: str, arch: str) -> bool:
+        return platform in (self.platforms or [platform]) and arch in (self.arches or [arch])
+
+
+class ReadyLine(Model):
+    log: Regex
+
+
+def _stop(text: str) -> str:
+    """A signal's name if it is meant as one; any other text is a command."""
+    meant = re.fullmatch(r"\d+|SIG\w+|sig[a-z]{3,4}\d?", text) or f"SIG{text}" in SIGNALS
+    return signal_named(text) if meant else text
+
+
+class Service(Options):
+    unavailable: ClassVar = {"unit": "Give the unit's command as `run` or `start`."}
+
+    run: Text | None = None
+    start: Text | None = None
+    pidfile: Text | None = None
+    ready: (
+        Annotated[
+            Annotated[Text, Tag("<text>")] | Annotated[ReadyLine, Tag("<mapping>")], TextOrMapping
+        ]
+        | None
+    ) = None
+    stop: Annotated[Text, AfterValidator(_stop)] = "SIGTERM"
+    logs: Annotated[list[Text], Listed] = []
+
+    @model_validator(mode="after")
+    def _one_command(self) -> Self:
+        if bool(self.run) == bool(self.start):
+            raise Mistake("needs either `run` (a command that stays) or `start` (one that forks).")
+        if self.run and self.pidfile:
+            raise Mistake("goes with `start`. With `run`, that is the main process.", "pidfile")
+        return self
+
+
+def _state(path: str) -> str:
+    if set(path) & set("*?["):
+        raise Mistake("takes files and folders, not patterns. Name the folder that holds them.")
+    if re.fullmatch(r"[/.]*/|/+(proc|sys|dev|crashloop)(/.*)?", path):
+        raise Mistake(f"{path} cannot be restored. Name the subject's own files or folders.")
+    return path
+
+
+class Bug(Contents):
+    format: int
+    title: Text | None = None
+    url: Text | None = None
+    fidelity: Annotated[str, one_of("fidelity", ("real", "model"))] = "real"
+    platforms: Platforms = ["el9"]
+    arches: Arches | None = None
+    user: Text | None = None
+    timeout: Seconds = 30
+    budget: Seconds = 300
+    cycles: Count | None = None
+    builds: Annotated[dict[Name, Build], NotEmpty, Mapped]
+    setup: Steps = []
+    state: Annotated[list[Annotated[Text, AfterValidator(_state)]], Listed] = []
+    reset: Annotated[str, one_of("reset", ("always", "never"))] = "always"
+    services: Annotated[dict[Name, Service], Mapped] = {}
+    loop: Annotated[Steps, NotEmpty]
+    fail_on: Annotated[list[Regex], Listed] = []
+    ignore: Annotated[list[Match], Listed] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_format(cls, data: Any) -> Any:
+        """Checked first, since a later format may have keys that this release does not know."""
+        given = data.get("format", str(FORMAT)) if isinstance(data, dict) else str(FORMAT)
+        if given != str(FORMAT):
+            raise Mistake(
+                f"this release reads `format: {FORMAT}`, not `{given}`. "
+                "Correct it, or upgrade crashloop.",
+                "format",
+            )
+        return data

@@ -1,0 +1,1 @@
+"""The `crashloop` command: one file per subcommand. It imports nothing of Ansible."""

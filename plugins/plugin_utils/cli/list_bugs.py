@@ -1,0 +1,15 @@
+"""List the bugs of the catalogue and of ./bugs."""
+
+import argparse
+
+from ..bugs import catalogue
+from ..reports.text import harmless
+
+
+def add_arguments(_: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(_: argparse.Namespace) -> int:
+    print(harmless(catalogue.listing()))
+    return 0

@@ -1,0 +1,1 @@
+"""From journals to outcomes. Nothing here touches a container."""

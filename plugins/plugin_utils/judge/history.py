@@ -1,0 +1,73 @@
+"""What one cell's journal says, summed up."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.cycle_rule import Tally
+from ...module_utils.findings import Finding, Rule, accepts
+from ...module_utils.journal import Record
+
+_EXAMPLES = 3
+_ALWAYS = ("kind", "signal", "status", "process", "blame", "step", "service", "title", "signature")
+_OF_AN_EXAMPLE = ("pid", "address", "line", "detail", "excerpt")
+
+
+@dataclass
+class History:
+    tally: Tally = field(default_factory=Tally)
+    findings: list[dict[str, Any]] = field(default_factory=list)  # one for each signature
+    ignored: Counter[str] = field(default_factory=Counter)
+    start: Record = field(default_factory=dict)
+    error: str | None = None
+    kept: str | None = None
+    last_uncounted: str | None = None
+
+
+def summarise(records: Iterable[Record], match: list[Rule]) -> History:
+    history, ended = History(), False
+    by_signature: dict[str, dict[str, Any]] = {}
+    for record in records:
+        kind = record["type"]
+        if kind == "cycle":
+            history.tally.add(record, match)
+            history.ignored.update(record.get("ignored", {}))
+            history.last_uncounted = record.get("uncounted", history.last_uncounted)
+            _add_findings(by_signature, record, match)
+        elif kind == "start":
+            history.start = record
+        elif kind == "error":
+            history.error = history.error or record["message"]  # the first is the cause
+        elif kind == "kept":
+            history.kept = record["name"]
+        ended = ended or kind == "end"
+    if not ended and not history.error:
+        stage = "finish" if history.start else "start"
+        history.error = f"The cell did not {stage}: the run was interrupted, or failed before it."
+    history.findings = sorted(by_signature.values(), key=lambda f: (not f["matches"], -f["count"]))
+    return history
+
+
+def _add_findings(by_signature: dict[str, Any], cycle: Record, match: list[Rule]) -> None:
+    alike: dict[str, list[Finding]] = {}
+    for finding in cycle.get("findings", ()):
+        alike.setdefault(finding["signature"], []).append(finding)
+    for signature, findings in alike.items():
+        matching = [finding for finding in findings if accepts(match, finding)]
+        first = (matching or findings)[0]
+        facts = {key: first.get(key) for key in _ALWAYS}
+        summary = by_signature.setdefault(
+            signature, {**facts, "count": 0, "matches": 0, "examples": []}
+        )
+        summary["count"] += 1
+        summary["matches"] += bool(matching)
+        if "excerpt" in first and len(summary["examples"]) < _EXAMPLES:
+            summary["examples"].append(
+                {
+                    "cycle": cycle["cycle"],
+                    **{key: first.get(key) for key in _OF_AN_EXAMPLE},
+                    "steps": cycle["steps"],
+                    "logs": cycle["logs"],
+                }
+            )

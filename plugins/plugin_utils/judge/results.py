@@ -1,0 +1,102 @@
+"""The results model, as results.json holds it: a pure function of the plan and the journals."""
+
+from typing import Any
+
+from ...module_utils import journal
+from .. import platforms
+from ..plan.cells import Cell, reported_platform
+from ..plan.plan import Plan
+from ..run_folder import RunFolder
+from .history import History, summarise
+from .outcomes import Outcome, judge, upper_bound
+
+FORMAT = 1
+MODEL_NOTE = "This is a model: a stand-in with the bug's mechanism, not the reported software."
+_NEVER_RESET = "`reset: never`: cycles share their state until one fails, so are not independent."
+
+Results = dict[str, Any]
+
+
+def of_run(run: RunFolder) -> Results:
+    plan = run.plan()
+    histories = {c.id: summarise(journal.read(run.cell(c)), c.match) for c in plan.cells}
+    return of_histories(plan, histories, run.path.name)
+
+
+def of_histories(plan: Plan, histories: dict[str, History], run: str) -> Results:
+    by_id = {cell.id: (cell, histories[cell.id]) for cell in plan.cells}
+    cells = [_cell(plan, *by_id[c.id], [by_id[name] for name in c.controls]) for c in plan.cells]
+    ran = [Outcome(cell["outcome"]) for cell in cells if cell["outcome"] != Outcome.SKIPPED]
+    notes = {MODEL_NOTE: plan.fidelity == "model", _NEVER_RESET: plan.spec["reset"] == "never"}
+    return {
+        "format": FORMAT,
+        "bug": plan.bug,
+        "title": plan.title,
+        "url": plan.url,
+        "fidelity": plan.fidelity,
+        "run": run,
+        "passed": bool(ran) and all(outcome.is_green for outcome in ran),
+        "seed": plan.seed,
+        "confidence": plan.confidence,
+        "reset": plan.spec["reset"],
+        "notes": [note for note, applies in notes.items() if applies],
+        "cells": cells,
+    }
+
+
+def _cell(
+    plan: Plan, cell: Cell, history: History, controls: list[tuple[Cell, History]]
+) -> dict[str, Any]:
+    tally = history.tally
+    judgement = judge(cell, history, controls, plan.cycles, plan.confidence)
+    is_clean = tally.cycles and not tally.failures
+    on_host = cell.platform == platforms.HOST
+    return {
+        "id": cell.id,
+        "build": cell.build,
+        "platform": reported_platform(cell.platform, plan.host),
+        "userland": "the lab host's own" if on_host else "EL glibc with busybox",
+        "arch": cell.arch,
+        "glibc": history.start.get("glibc") or cell.glibc,
+        "glibc_rpm": cell.glibc_rpm,
+        "image": history.start.get("image"),
+        "host": plan.host,
+        "kernel": history.start.get("kernel"),
+        "emulated": False,
+        "watcher": history.start.get("watcher"),
+        "expect": cell.expect,
+        "controls": cell.controls,
+        "outcome": judgement.outcome.value,
+        "message": judgement.message,
+        "notes": _notes(cell, history, [control for control, _ in controls]),
+        "cycles": tally.cycles,
+        "cycles_needed": judgement.cycles_needed,
+        "uncounted": tally.uncounted,
+        "failures": tally.failures,
+        "matches": tally.matches,
+        "rate_upper_bound": upper_bound(tally.cycles, plan.confidence) if is_clean else None,
+        "seconds": round(tally.seconds, 3),
+        "findings": history.findings,
+        "ignored": [{"title": title, "count": n} for title, n in history.ignored.most_common()],
+        "kept": history.kept,
+    }
+
+
+def _notes(cell: Cell, history: History, controls: list[Cell]) -> list[str]:
+    notes = []
+    if others := sorted({control.platform for control in controls} - {cell.platform}):
+        notes.append(
+            f"The bug has no `fail` build on {cell.platform}, so its controls are from "
+            f"{' and '.join(others)}."
+        )
+    if history.tally.uncounted:
+        notes.append(f"Cycles not counted: {history.tally.uncounted} ({history.last_uncounted}).")
+    notes += [f"Ignored: {title} ({count}x)." for title, count in history.ignored.most_common(10)]
+    if history.kept and cell.platform == platforms.HOST:
+        notes.append(f"Kept for a look: {history.kept}")
+    elif history.kept:
+        notes.append(
+            f"Kept for a look: `podman exec -it -w /crashloop/work {history.kept} sh`. "
+            f"Remove it with `podman rm -f -t 0 {history.kept}`."
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""From a bug and the variables to a list of cells."""

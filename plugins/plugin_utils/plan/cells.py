@@ -1,0 +1,141 @@
+"""Chooses the cells of a run, and the controls of each `pass` cell."""
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...module_utils.errors import LabError
+from ...module_utils.findings import Rule
+from .. import platforms
+from ..bugs.schema import Bug
+from ..words import unknown
+from .settings import ALL, Settings
+
+
+@dataclass
+class Cell:
+    id: str
+    build: str
+    platform: str
+    arch: str
+    expect: str
+    match: list[Rule]  # what counts as this bug
+    controls: list[str] = field(default_factory=list)
+    compile: dict[str, list[str]] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    glibc: str | None = None
+    glibc_rpm: str | None = None
+    skipped: str | None = None  # why the combination does not exist
+
+
+class _Key(NamedTuple):
+    build: str
+    platform: str
+    arch: str
+
+
+def reported_platform(platform: str, host: str) -> str:
+    return f"{platform}-{host}" if platform == platforms.HOST else platform
+
+
+def file_name(text: str) -> str:
+    """Text that is safe in any path, and still differs where the texts differ."""
+    safe = re.sub(r"[^A-Za-z0-9._+-]", "_", text).lstrip(".")[:100]
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
+    return safe if safe == text else f"{safe}-{digest}"
+
+
+def choose(bug: Bug, settings: Settings, host: str, native: str) -> list[Cell]:
+    own_arches = bug.arches or [native]
+    names = _selected(settings.platforms, bug.platforms, [*platforms.BUILT_IN, *bug.platforms])
+    arches = _selected(settings.arches, own_arches, [*own_arches, native])
+    builds = _builds(bug, settings)
+    keys = [
+        _Key(build, platform, arch)
+        for platform in names
+        for arch in arches
+        for build in builds
+        if bug.builds[build].exists_on(platform, arch)
+    ]
+    _refuse_omissions(settings, keys)
+    controls = {key: _controls(bug, key, names) if settings.controls else [] for key in keys}
+    keys += {control for wanted in controls.values() for control in wanted} - set(keys)
+    names += [key.platform for key in keys]
+    order = list(bug.builds)
+    keys.sort(key=lambda k: (names.index(k.platform), arches.index(k.arch), order.index(k.build)))
+    cells = {key: _cell(bug, key, host, native) for key in keys}
+    for key, wanted in controls.items():
+        cells[key].controls = [cells[control].id for control in wanted]
+    return list(cells.values())
+
+
+def _selected(given: str | list[str] | None, default: list[str], every: list[str]) -> list[str]:
+    return list(dict.fromkeys(every if given == ALL else given or default))
+
+
+def _builds(bug: Bug, settings: Settings) -> list[str]:
+    builds = _selected(settings.builds, list(bug.builds), list(bug.builds))
+    for name in builds:
+        if name not in bug.builds:
+            raise LabError(f"Variable `builds`: {unknown('build', name, bug.builds)}")
+    passing = [name for name in builds if bug.builds[name].expect == "pass"]
+    if settings.controls:
+        return builds
+    if not passing or (isinstance(settings.builds, list) and passing != builds):
+        failing = ", ".join(name for name in builds if name not in passing)
+        raise LabError(f"`controls=false` runs `pass` builds only, not {failing}. Leave it out.")
+    return passing
+
+
+def _refuse_omissions(settings: Settings, keys: list[_Key]) -> None:
+    """What was asked for by name must run."""
+    advice = "The builds' own `platforms` and `arches` rule it out; choose others."
+    if not keys:
+        raise LabError(f"The selection has no cell. {advice}")
+    for index, given in enumerate((settings.builds, settings.platforms, settings.arches)):
+        for name in given if isinstance(given, list) else ():
+            if all(key[index] != name for key in keys):
+                raise LabError(f"The selection has no cell for `{name}`. {advice}")
+
+
+def _controls(bug: Bug, key: _Key, selected: list[str]) -> list[_Key]:
+    if bug.builds[key.build].expect == "fail":
+        return []
+    failing = {name: build for name, build in bug.builds.items() if build.expect == "fail"}
+    here = [name for name, build in failing.items() if build.exists_on(key.platform, key.arch)]
+    if here:
+        return [key._replace(build=name) for name in here]
+    # The platform is the fix, so each failure is shown on a platform that has it.
+    elsewhere = []
+    for name, build in failing.items():
+        places = sorted(
+            build.platforms or [key.platform],
+            key=lambda place: (not _is_built(place, key.arch), place not in selected),
+        )
+        elsewhere.append(_Key(name, places[0], key.arch))
+    # If no `fail` build has this architecture, they stay as skipped cells: nothing is verified.
+    return [k for k in elsewhere if failing[k.build].exists_on(k.platform, k.arch)] or elsewhere
+
+
+def _is_built(platform: str, arch: str) -> bool:
+    return platform == platforms.HOST or arch in platforms.BUILT_IN[platform].packages
+
+
+def _cell(bug: Bug, key: _Key, host: str, native: str) -> Cell:
+    build = bug.builds[key.build]
+    failing = [build] if build.expect == "fail" else bug.builds.values()
+    rules = [rule for other in failing if other.expect == "fail" for rule in other.rules()]
+    name = file_name(f"{key.build}-{reported_platform(key.platform, host)}-{key.arch}")
+    cell = Cell(name, *key, expect=build.expect, match=rules or [{}])
+    cell.compile, cell.env = bug.compile | build.compile, bug.env | build.env
+    if not build.exists_on(key.platform, key.arch):
+        cell.skipped = f"The build {key.build} does not exist on {key.arch}."
+    elif key.platform == platforms.HOST:
+        cell.skipped = None if key.arch == native else f"{host} is {native}, not {key.arch}."
+    elif _is_built(key.platform, key.arch):
+        entry = platforms.BUILT_IN[key.platform]
+        cell.glibc, cell.glibc_rpm = entry.glibc, f"{entry.rpm}.{key.arch}"
+    else:
+        cell.skipped = f"There is no built-in {key.platform} for {key.arch}."
+    return cell

@@ -1,0 +1,88 @@
+"""The variables of a run, parsed strictly. docs/variables.md describes them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, Tag, ValidationError
+from pydantic.types import Discriminator
+
+from ...module_utils.errors import LabError
+from ..bugs.values import (
+    Arches,
+    Count,
+    Model,
+    NotEmpty,
+    Platforms,
+    Seconds,
+    Separated,
+    Text,
+    Unique,
+    mistakes,
+)
+from ..words import nearest
+
+ALL = "all"
+PREFIX = "crashloop_"
+
+_All = Annotated[str, BeforeValidator(lambda _: ALL), Tag("<all>")]
+_AllOrSome = Discriminator(lambda value: "<all>" if value in (ALL, [ALL]) else "<some>")
+_Some = Tag("<some>")
+_Builds = Annotated[list[Text], NotEmpty, Separated, Unique]
+
+
+class Settings(Model):
+    bug: str | None = None
+    platforms: Annotated[_All | Annotated[Platforms, _Some], _AllOrSome] | None = None
+    arches: Annotated[_All | Annotated[Arches, _Some], _AllOrSome] | None = None
+    builds: Annotated[_All | Annotated[_Builds, _Some], _AllOrSome] | None = None
+    cycles: Count | None = None
+    budget: Seconds | None = None
+    controls: bool = True
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+    seed: Annotated[int, Field(ge=0)] | None = None
+    amplify: bool | None = None
+    replicas: Annotated[Count | None, BeforeValidator(lambda v: None if v == "auto" else v)] = None
+    reports: Text = "reports"
+    keep: bool = False
+    install: bool = True
+
+    def warnings(self) -> list[str]:
+        asked = {
+            "amplify: every cycle runs undisturbed": self.amplify,
+            "replicas: every cell has one container": (self.replicas or 1) > 1,
+        }
+        return [f"This release has no {what}." for what, wanted in asked.items() if wanted]
+
+
+def parse(values: Mapping[str, Any]) -> Settings:
+    given = {name: _as_text(value) for name, value in values.items() if value is not None}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        lines = [f"Variable `{keys[0]}`: {message}" for keys, message in mistakes(error)]
+        raise LabError("\n".join(lines)) from None
+
+
+def _as_text(value: Any) -> Any:
+    """So that `cycles: true` is refused like `cycles=true`, and `bug: 596210` is a name."""
+    if isinstance(value, list | tuple):
+        return [_as_text(item) for item in value]
+    return value if isinstance(value, dict) else str(value).strip()
+
+
+def refuse_near_misses(extra_variables: Mapping[str, Any], other_names: Iterable[str]) -> None:
+    """A mistyped variable would be ignored, and the run would answer another question."""
+    if "_raw_params" in extra_variables:
+        raise LabError(
+            f"`{extra_variables['_raw_params']}` after -e is not NAME=VALUE. Write a list without "
+            "spaces (-e platforms=el7,el9), and a path with spaces in two pairs of quotes "
+            """(-e "bug='my bugs/1'")."""
+        )
+    names = list(Settings.model_fields)
+    for name in [*extra_variables, *(name for name in other_names if name.startswith(PREFIX))]:
+        short = name.removeprefix(PREFIX)
+        # Other extra variables may be meant for the inventory, or for the user's own plays.
+        near = nearest(short, names, 0.6 if short != name else 0.75)
+        if short not in names and (near or short != name):
+            meant = f"Did you mean `{name.removesuffix(short)}{near[0]}`? " if near else ""
+            raise LabError(f"There is no variable `{name}`. {meant}Valid: {', '.join(names)}.")

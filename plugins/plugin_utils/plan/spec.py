@@ -1,0 +1,49 @@
+"""A bug's services and steps as the runner takes them, with every default filled in."""
+
+from typing import Any
+
+from ..bugs.schema import Bug, Service
+from ..bugs.steps import BaseStep, Stop
+from ..bugs.values import SIGNALS
+
+
+def loop_spec(bug: Bug) -> dict[str, Any]:
+    stops = {name: _step(bug, Stop.model_construct(stop=name), {}, "") for name in bug.services}
+    return {
+        "user": bug.user,
+        "services": {name: _service(service) for name, service in bug.services.items()},
+        "setup": _steps(bug, bug.setup, {}, "setup"),
+        "loop": _steps(bug, bug.loop, {}, "loop"),
+        "stops": stops,
+        "state": bug.state,
+        "reset": bug.reset,
+        "fail_on": bug.fail_on,
+        "ignore": [match.rule() for match in bug.ignore],
+    }
+
+
+def _service(service: Service) -> dict[str, Any]:
+    ready = service.ready
+    return {
+        "run": service.run,
+        "start": service.start,
+        "pidfile": service.pidfile,
+        "ready": ready if ready is None or isinstance(ready, str) else {"log": ready.log},
+        "stop": {"signal" if service.stop in SIGNALS else "command": service.stop},
+        "logs": service.logs,
+    }
+
+
+def _steps(bug: Bug, steps: list[BaseStep], outer: dict[str, Any], number: str) -> list[Any]:
+    return [_step(bug, step, outer, f"{number}-{i}") for i, step in enumerate(steps, 1)]
+
+
+def _step(bug: Bug, step: BaseStep, outer: dict[str, Any], number: str) -> dict[str, Any]:
+    """A step's own options come first, then an enclosing step's, its service's and the bug's."""
+    options = {**outer, **step.options()}
+    of_service = bug.services[step.service].options() if step.service else {}
+    spec = {"verb": step.verb, "number": number, "service": step.service, **step.arguments()}
+    spec |= {"timeout": bug.timeout, "user": bug.user, "status": [], **of_service, **options}
+    if step.children:
+        spec["steps"] = _steps(bug, step.children, options, number)
+    return spec

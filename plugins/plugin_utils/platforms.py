@@ -1,0 +1,43 @@
+"""The platforms and architectures that the lab knows. The data is in platforms.yml."""
+
+import platform
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+HOST = "host"
+ARCHES = ("x86_64", "i686", "aarch64", "ppc64le", "s390x")
+ARCH_ALIASES = {"amd64": "x86_64", "arm64": "aarch64", "i386": "i686", "x86": "i686"}
+
+
+class Package(NamedTuple):
+    file: str
+    sha256: str
+
+
+class BuiltIn(NamedTuple):
+    glibc: str
+    rpm: str
+    packages: dict[str, Package]  # by architecture
+
+
+def _packages(data: dict[str, dict[str, str]]) -> dict[str, Package]:
+    return {arch: Package(**package) for arch, package in data.items()}
+
+
+_DATA = yaml.safe_load(Path(__file__).with_suffix(".yml").read_text(encoding="utf-8"))
+BUILT_IN = {
+    name: BuiltIn(entry["glibc"], entry["rpm"], _packages(entry["packages"]))
+    for name, entry in _DATA["platforms"].items()
+}
+LIBGCC = _packages(_DATA["libgcc"])
+NAMES = (*BUILT_IN, HOST)
+
+
+def native_arch() -> str:
+    return ARCH_ALIASES.get(platform.machine(), platform.machine())
+
+
+def oldest_glibc(arch: str) -> str | None:
+    return next((entry.glibc for entry in BUILT_IN.values() if arch in entry.packages), None)

@@ -1,0 +1,1 @@
+"""Images and compiled programs, cached by content."""

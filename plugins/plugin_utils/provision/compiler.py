@@ -1,0 +1,132 @@
+"""Builds a bug's `compile` entries with zig, which targets any glibc and needs no system compiler."""
+
+import importlib.metadata
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils.errors import LabError
+from .. import paths, platforms
+from . import cache
+
+# Left to itself, zig traps on undefined behaviour, which would replace the failure under study,
+# and defines NDEBUG when it optimises. These make it behave as gcc does.
+_DEFAULTS = ["-g", "-fno-sanitize=undefined", "-UNDEBUG", "-Wl,-rpath,$ORIGIN"]
+_CPP = (".cc", ".cpp", ".cxx", ".C")
+_CODE = (*_CPP, ".c", ".h", ".hh", ".hpp", ".hxx", ".inc", ".def", ".s", ".S", ".a", ".o", ".so")
+_INCLUDE = re.compile(rb'^\s*#\s*(?:include|embed)\s*["<]([^">\n]+)[">]', re.MULTILINE)
+# What may stand before a path in one argument: -Idir, -Wl,--version-script=file, @file.
+_PATH_IN_ARGUMENT = re.compile(r"^-(?:I|L|isystem|iquote|include)|^@|[=,]")
+
+Programs = dict[str, list[str]]
+
+
+class Compiler:
+    def __init__(self, folder: Path, say: Callable[[str], None]) -> None:
+        self._folder = folder
+        self._say = say
+        self._version = importlib.metadata.version("ziglang")
+        self._inputs: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        self._failed: dict[Path, LabError] = {}
+
+    def build(self, name: str, programs: Programs, arch: str, glibc: str | None) -> Path:
+        """Build one of a cell's programs, for the oldest glibc that it compiles against.
+
+        One binary then serves every platform, so that glibc alone differs between them.
+        """
+        versions = dict.fromkeys(filter(None, [platforms.oldest_glibc(arch), glibc]))
+        *older, own = [f"{arch}-linux-gnu.{v}" for v in versions] or [f"{arch}-linux-gnu"]
+        for target in older:
+            if self._entry(name, programs, own, ()).exists():
+                break  # it is there only because the older target was refused before
+            try:
+                return self._build(name, programs, target)
+            except LabError:
+                continue
+        return self._build(name, programs, own)
+
+    def _entry(self, name: str, programs: Programs, target: str, users: tuple[str, ...]) -> Path:
+        if name in users:
+            raise LabError(f"{' and '.join(users)} link to each other. Drop one of the -l options.")
+        arguments = programs[name]
+        libraries = [
+            self._entry(library, programs, target, (*users, name)).parent.name
+            for library in _libraries(arguments, programs)
+        ]
+        recipe = [self._version, _DEFAULTS, target, name, arguments, libraries]
+        return cache.entry("programs", [recipe, self._digests(arguments)], name)
+
+    def _build(self, name: str, programs: Programs, target: str) -> Path:
+        path, arguments = self._entry(name, programs, target, ()), programs[name]
+        if path in self._failed:
+            raise self._failed[path]
+
+        def make(output: Path) -> None:
+            built = [self._build(n, programs, target) for n in _libraries(arguments, programs)]
+            self._say(f"Compiling {name} for {target}")
+            self._zig(target, [*(f"-L{library.parent}" for library in built), *arguments], output)
+
+        try:
+            return cache.ensure(path, make)
+        except LabError as error:
+            self._failed[path] = error
+            raise
+
+    def _zig(self, target: str, arguments: list[str], output: Path) -> None:
+        driver = "c++" if any(word.endswith(_CPP) for word in arguments) else "cc"
+        soname = [f"-Wl,-soname,{output.name}"] if "-shared" in arguments else []
+        options = ["-target", target, *_DEFAULTS, *soname, *arguments, "-o", str(output)]
+        # zig's own cache of objects trusts file times, so each build starts with an empty one.
+        caches = {
+            "ZIG_GLOBAL_CACHE_DIR": str(paths.cache() / "zig"),
+            "ZIG_LOCAL_CACHE_DIR": str(output.parent / ".zig"),
+        }
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", "ziglang", driver, *options],
+            cwd=self._folder,
+            env={**os.environ, **caches},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            check=False,
+        )
+        if done.returncode or not output.is_file():
+            said = done.stderr.strip()[-4000:] or "the compiler wrote no file"
+            raise LabError(f"{output.name} does not compile for {target}:\n{said}")
+
+    def _digests(self, arguments: list[str]) -> list[tuple[str, str]]:
+        """Every file that may go into a program. A stale binary could pass for a fix."""
+        key = tuple(arguments)
+        if key not in self._inputs:
+            self._inputs[key] = sorted(
+                (os.path.relpath(path, self._folder), cache.sha256(path))
+                for path in _inputs(self._folder, arguments)
+            )
+        return self._inputs[key]
+
+
+def _libraries(arguments: list[str], programs: Programs) -> list[str]:
+    """The other `compile` entries that these arguments link to."""
+    names = (f"lib{word[2:]}.so" for word in arguments if word.startswith("-l"))
+    return [name for name in names if name in programs]
+
+
+def _inputs(folder: Path, arguments: list[str]) -> set[Path]:
+    """Named files, the code beside them and in named folders, and all that these include."""
+    parts = (part for word in arguments for part in _PATH_IN_ARGUMENT.split(word))
+    named = [folder / part for part in parts if part and os.path.exists(folder / part)]
+    folders = {path if path.is_dir() else path.parent for path in named}
+    todo = [*named, *(p for place in folders for p in place.iterdir() if p.suffix in _CODE)]
+    found: set[Path] = set()
+    while todo:
+        path = todo.pop().resolve()
+        if path not in found and os.path.isfile(path):
+            found.add(path)
+            for name in _INCLUDE.findall(path.read_bytes()):
+                places = {path.parent, *folders}
+                todo += (place / os.fsdecode(name) for place in places if b"\0" not in name)
+    return found

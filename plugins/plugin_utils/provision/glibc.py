@@ -1,0 +1,75 @@
+"""Fetches a built-in platform's glibc from conda-forge, and keeps its run-time files as a tar."""
+
+import asyncio
+import os
+import re
+import tarfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ...module_utils.errors import LabError
+from .. import platforms
+from ..platforms import Package
+from . import cache
+
+_RECIPE = 1  # raise it when the choice of files changes
+_LIBRARY = re.compile(r".*\.so(\.\d+)+|(ld|lib.*)-2\.\d+\.so|libthread_db-1\.0\.so|libfreebl3\.so")
+_PROGRAMS = ("getconf", "getent", "iconv")
+
+
+def archive(platform: str, arch: str, say: Callable[[str], None]) -> Path:
+    glibc, libgcc = platforms.BUILT_IN[platform].packages[arch], platforms.LIBGCC[arch]
+
+    def make(path: Path) -> None:
+        say(f"Fetching {platforms.BUILT_IN[platform].rpm}.{arch}")
+        (sysroot,) = unpack(glibc, path.parent / "glibc").glob("*/sysroot")
+        runtime = unpack(libgcc, path.parent / "libgcc")
+        with tarfile.open(path, "w") as tar:
+            _pack(tar, sysroot, runtime / "lib" / "libgcc_s.so.1")
+
+    return cache.ensure(cache.entry("glibc", [_RECIPE, glibc, libgcc], "glibc.tar"), make)
+
+
+def unpack(package: Package, folder: Path) -> Path:
+    # Imported here because it takes a while, and a warm run has no use for it.
+    import rattler  # noqa: PLC0415
+    from rattler import package_streaming  # noqa: PLC0415
+
+    channel = os.environ.get("CRASHLOOP_CONDA_CHANNEL", "conda-forge")
+    download = folder.with_suffix(".conda")
+    try:
+        url = f"{rattler.Channel(channel).base_url.rstrip('/')}/{package.file}"
+        client = rattler.Client.default_client()
+        asyncio.run(package_streaming.download_to_path(client, url, download))
+    except Exception as error:  # rattler's errors have no common base
+        raise LabError(
+            f"{package.file} could not be fetched from {channel}: {error}\nThe first run on a "
+            "platform needs the network, or a mirror in CRASHLOOP_CONDA_CHANNEL."
+        ) from None
+    # Checked here, before unpacking: rattler's `expected_sha` accepts a mismatch.
+    if (found := cache.sha256(download)) != package.sha256:
+        raise LabError(
+            f"{package.file} has the sha256 {found}, not the pinned {package.sha256}. "
+            "It was not used. Check the proxy or mirror that served it."
+        )
+    package_streaming.extract(download, folder)
+    return folder
+
+
+def _pack(tar: tarfile.TarFile, sysroot: Path, libgcc: Path) -> None:
+    def plain(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        entry.uid = entry.gid = entry.mtime = 0
+        entry.uname = entry.gname = ""
+        entry.mode = 0o755
+        return entry
+
+    libraries = [path for path in (sysroot / "lib64").iterdir() if _LIBRARY.fullmatch(path.name)]
+    files = {
+        "lib64": sysroot / "lib64",
+        **{f"lib64/{path.name}": path for path in sorted(libraries)},
+        "lib64/libgcc_s.so.1": libgcc,
+        **{f"bin/{name}": sysroot / "usr" / "bin" / name for name in _PROGRAMS},
+    }
+    for name, path in files.items():
+        tar.add(path, name, recursive=False, filter=plain)
+    tar.add(sysroot / "usr" / "lib64" / "gconv", "lib64/gconv", filter=plain)

@@ -1,0 +1,33 @@
+"""Writes every report of a run from its journals, and reads the verdict back."""
+
+import json
+
+from ...module_utils.errors import LabError
+from ..judge import results
+from ..judge.results import Results
+from ..run_folder import RunFolder, write_json
+from . import junit
+
+
+def write(run: RunFolder) -> Results:
+    found = results.of_run(run)
+    run.results.unlink(missing_ok=True)
+    junit.write(found, run.junit)
+    write_json(run.results, found)  # last, so that it vouches for the others
+    return found
+
+
+def read_back(run: RunFolder) -> Results:
+    """The results as they were written, provided that they agree with the journals."""
+    try:
+        written = json.loads(run.results.read_text(encoding="utf-8"))
+    except (OSError, ValueError):
+        written = None
+    found = results.of_run(run)
+    if written != found:
+        raise LabError(
+            f"The reports in {run.shown()} were not written. If no error above says why, enable "
+            "the callback that writes them: ANSIBLE_CALLBACKS_ENABLED=crashloop.lab.report. "
+            "The collection's own playbooks do that by themselves."
+        )
+    return found

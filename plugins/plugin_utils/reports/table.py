@@ -1,0 +1,61 @@
+"""The closing table in the terminal."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from ..judge.outcomes import Outcome
+from ..judge.results import Results
+from .text import harmless
+
+_HEAD = ("build", "platform", "arch", "glibc", "failures/cycles", "outcome")
+
+
+def summary(results: Results) -> str:
+    counts = Counter(cell["outcome"] for cell in results["cells"])
+    said = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
+    if set(counts) == {Outcome.SKIPPED}:
+        said += ", so nothing ran"
+    model = " (model)" if results["fidelity"] == "model" else ""
+    return harmless(f"{results['bug']}{model} {'passed' if results['passed'] else 'FAILED'}: {said}")
+
+
+def lines(results: Results, folder: str) -> Iterator[tuple[str, Outcome | None]]:
+    """Each line, with the outcome that it is about."""
+    for text, outcome in _lines(results, folder):
+        yield harmless(text), outcome
+
+
+def _lines(results: Results, folder: str) -> Iterator[tuple[str, Outcome | None]]:
+    cells = results["cells"]
+    yield ": ".join(filter(None, [f"Bug {results['bug']}", results["title"]])), None
+    notes = list(results["notes"])
+    if built_in := dict.fromkeys(cell["platform"] for cell in cells if cell["glibc_rpm"]):
+        notes.append(f"{', '.join(built_in)}: EL glibc with busybox.")
+    for note in [*notes, ""]:
+        yield note, None
+    rows = [_HEAD, *map(_row, cells)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    outcomes = [None, *(Outcome(cell["outcome"]) for cell in cells)]
+    for row, outcome in zip(rows, outcomes, strict=True):
+        yield "  ".join(map(str.ljust, row, widths)).rstrip(), outcome
+    yield "", None
+    said: dict[tuple[str, Outcome], list[str]] = {}
+    for cell in cells:
+        outcome = Outcome(cell["outcome"])
+        # The table does not show a clean cell's bound, nor why a cell is not green.
+        telling = outcome is Outcome.CLEAN or not outcome.is_green
+        for text in [cell["message"], *cell["notes"]] if telling else cell["notes"]:
+            said.setdefault((text, outcome), []).append(cell["id"])
+    for (text, outcome), names in said.items():
+        yield f"{', '.join(names)}:\n{textwrap.indent(text, '    ')}", outcome
+    yield summary(results), None
+    yield f"Reports: {folder} (seed {results['seed']})", None
+
+
+def _row(cell: dict[str, str]) -> tuple[str, ...]:
+    glibc = cell["glibc"] or "-"
+    if cell["glibc_rpm"]:
+        glibc = cell["glibc_rpm"].removeprefix("glibc-").removesuffix(f".{cell['arch']}")
+    counts = f"{cell['failures']}/{cell['cycles']}"
+    return cell["build"], cell["platform"], cell["arch"], glibc, counts, cell["outcome"]

@@ -1,0 +1,36 @@
+"""What the action plugins share. Each is one stage of a run."""
+
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.errors import LabError
+from .reports.text import harmless
+
+
+class Stage(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+    # So that `run` is reached and can refuse. Ansible would skip the task, and exit 0.
+    _supports_check_mode = True
+    argument_spec: dict[str, Any] = {"run": {"type": "path", "required": True}}  # noqa: RUF012
+
+    def perform(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        _, arguments = self.validate_argument_spec(self.argument_spec)
+        try:
+            if self._task.check_mode:
+                raise LabError(
+                    "--check would run no cycle, and so give no verdict. Leave it out, or check "
+                    "the bug file with `crashloop check`."
+                )
+            return {"changed": False, **self.perform(arguments, task_vars or {})}
+        except (LabError, OSError) as error:
+            return {"failed": True, "msg": harmless(str(error))}
+
+    @staticmethod
+    def say(text: str) -> None:
+        Display().display(harmless(text))

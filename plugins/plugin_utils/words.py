@@ -1,0 +1,26 @@
+"""Wording that many messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_LISTED = 30
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> list[str]:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return [by_lower[near] for near in difflib.get_close_matches(word.lower(), by_lower, 3, cutoff)]
+
+
+def unknown(what: str, word: str, choices: Iterable[str]) -> str:
+    """Say that a word is unknown, with the nearest valid one and the others."""
+    choices = list(choices)
+    message = f"unknown {what} `{word}`."
+    if near := nearest(word, choices):
+        message += f" Did you mean `{near[0]}`?"
+    if not choices:
+        return f"{message} None is defined."
+    return message if len(choices) > _MOST_LISTED else f"{message} Valid: {', '.join(choices)}."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,3 @@
+---
+- name: Reproduce a bug and verify its fixes
+  ansible.builtin.import_playbook: playbooks/repro.yml

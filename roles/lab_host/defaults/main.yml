@@ -1,0 +1,3 @@
+---
+lab_host_install: "{{ plan_result.install }}"
+lab_host_cache: "{{ plan_result.cache }}"

@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Check that a lab host can run containers, and install what it lacks
+    description:
+      - Installs Podman, an OCI runtime, a static busybox and gdb with apt or dnf, as root or
+        through C(become). Where it may not or cannot, it prints the command to run.
+      - Sets C(lab_host_result).
+    options:
+      lab_host_install:
+        description: Whether to install. By default, the variable C(install) of the run.
+        type: bool
+      lab_host_cache:
+        description: The folder of the lab's cache. By default, the one of the run.
+        type: path

@@ -1,0 +1,2 @@
+---
+loop_run: "{{ plan_result.run }}"

@@ -1,0 +1,4 @@
+---
+- name: Run the cycles
+  crashloop.lab.loop:
+    run: "{{ loop_run }}"

@@ -1,0 +1,11 @@
+---
+argument_specs:
+  main:
+    short_description: Check a bug file and the variables, and choose the cells
+    description:
+      - Sets C(plan_result), which the other roles take their defaults from.
+    options:
+      plan_settings:
+        description: The variables of the run under their short names, as in docs/variables.md.
+        type: dict
+        required: true

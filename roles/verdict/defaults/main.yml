@@ -1,0 +1,2 @@
+---
+verdict_run: "{{ plan_result.run }}"

@@ -1,0 +1,4 @@
+---
+- name: Give the verdict
+  crashloop.lab.verdict:
+    run: "{{ verdict_run }}"
