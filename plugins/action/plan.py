@@ -22,8 +22,8 @@ class ActionModule(Stage):
         host = str(variables["inventory_hostname"])
         if others := set(variables["groups"].get("lab", ())) - {host}:
             raise LabError(
-                f"This release runs cells on the controller only, not on {', '.join(sorted(others))} "
-                "of the group `lab`. Run it on that machine, or use an inventory without the group."
+                "This release runs cells on the controller only, not on the group `lab` "
+                f"({', '.join(sorted(others))}). Run it there, or leave the group out."
             )
         for warning in given.warnings():
             Display().warning(warning)

@@ -46,7 +46,7 @@ class Tally:
 
 def clean_cycles(sample: int, matches: int, confidence: float) -> int:
     """The rule's m."""
-    return math.ceil(REDUCTION * sample * ((1 - confidence) ** (-1 / matches) - 1))
+    return math.ceil(REDUCTION * sample * (math.pow(1 - confidence, -1 / matches) - 1))
 
 
 def needed_against(control: Tally, confidence: float) -> int | None:

@@ -69,7 +69,10 @@ def _limits() -> list[str]:
     """Podman's default limits fail where root may not raise its own, so stay within those."""
     # Podman lowers its own limit of processes to pid_max before it starts the runtime.
     pid_max = int(Path("/proc/sys/kernel/pid_max").read_text())
-    limits = {"nofile": (resource.RLIMIT_NOFILE, _MOST_FILES), "nproc": (resource.RLIMIT_NPROC, pid_max)}
+    limits = {
+        "nofile": (resource.RLIMIT_NOFILE, _MOST_FILES),
+        "nproc": (resource.RLIMIT_NPROC, pid_max),
+    }
     options = []
     for name, (limit, most) in limits.items():
         hard = resource.getrlimit(limit)[1]

@@ -12,7 +12,9 @@ from ..watch.processes import Family
 # A shell's statuses for "cannot execute" and "not found". The dynamic loader uses 127 too.
 CANNOT_RUN = (126, 127)
 # What ash, dash and bash print. It is the only trace that `missing; true` leaves.
-NOT_FOUND = r"^(?:\S*sh|\S*/\S+): (?:exec: )?(?:(?:line )?\d+: )?(?:exec: )?\S+: (?:command )?not found$"
+NOT_FOUND = (
+    r"^(?:\S*sh|\S*/\S+): (?:exec: )?(?:(?:line )?\d+: )?(?:exec: )?\S+: (?:command )?not found$"
+)
 _PLAIN = re.compile(r"[\w./+-]+(?:[ \t]+[\w./+=:,@%-]+)*")
 _CHECK_SECONDS = 30
 
@@ -21,23 +23,20 @@ class Commands:
     def __init__(self, userland: Userland) -> None:
         self._userland = userland
         self._words: dict[str, list[str]] = {}
-        self._setsid = self._find("setsid")
 
-    def launch(
-        self, command: str, user: str | None, output: str, *, detach: bool, session: bool
-    ) -> Family:
-        """With `session` it gets its own, so that its `kill 0` does not hit other services."""
+    def launch(self, command: str, user: str | None, output: str, *, stays: bool) -> Family:
+        """Start a command. One that `stays` runs beside later ones."""
         if command not in self._words:
             self._words[command] = self._prepare(command, user)
-        words = [self._setsid] if session and self._setsid else []
-        words += self._words[command]
-        return self._userland.shell(user).launch(words, output, detach=detach)
+        shell = self._userland.subshell(user) if stays else self._userland.shell(user)
+        return shell.launch(self._words[command], output)
 
     def _prepare(self, command: str, user: str | None) -> list[str]:
         # A plain command needs no second shell, which saves an exec in every cycle.
         if _PLAIN.fullmatch(command.strip()):
             name, *arguments = command.split()
-            program = self._find(name) if "/" not in name else None
+            path = self._userland.environment()["PATH"]
+            program = self._userland.find_program(name, path) if "/" not in name else None
             if program:
                 return [program, *arguments]
         # A syntax error ends a shell with status 2, which would pass for a finding.
@@ -46,18 +45,13 @@ class Commands:
             raise LabError(f"This platform's /bin/sh cannot parse `{command}`: {said}")
         return ["/bin/sh", "-c", command]
 
-    def _find(self, name: str) -> str | None:
-        folders = self._userland.environment()["PATH"].split(":")
-        paths = (f"{folder}/{name}" for folder in folders if folder.startswith("/"))
-        return next(filter(self._userland.root.is_program, paths), None)
-
     def capture(self, words: list[str], user: str | None) -> tuple[int, str]:
         """Run one of the lab's own checks, and return its status and output."""
         userland, output = self._userland, f"{self._userland.out}/check"
         fd = userland.root.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         os.fchmod(fd, 0o666)
         os.close(fd)
-        family = userland.shell(user).launch(words, output, detach=False)
+        family = userland.shell(user).launch(words, output)
         userland.tracer.pump_until(lambda: family.returncode is not None, _CHECK_SECONDS)
         userland.check()
         if family.returncode is None:

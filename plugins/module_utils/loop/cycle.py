@@ -17,7 +17,7 @@ from .logs import Log, Logs, Search
 
 Step = dict[str, Any]
 
-_SHORTEST_POLL, _LONGEST_POLL = 0.0005, 0.05
+_SHORTEST_POLL, _LONGEST_POLL = 0.0003, 0.05
 _OUTPUT_LINES = 20
 
 
@@ -73,15 +73,14 @@ class Cycle:
                 )
 
     def launch(
-        self, command: str, step: Step, service: str | None = None, *, detach: bool = False
+        self, command: str, step: Step, service: str | None = None, *, stays: bool = False
     ) -> Job:
         """Start a command, for a service or else for a `run` step."""
         path = f"{self.userland.out}/{service or 'step-' + step['number']}.out"
         output = self.logs.output(path, service or step["number"])
         if not set(CANNOT_RUN) & set(step["status"]):
             self._must_be_found.add(output)
-        session = self.evidence.place.step == "start"
-        family = self._commands.launch(command, step["user"], path, detach=detach, session=session)
+        family = self._commands.launch(command, step["user"], path, stays=stays)
         self.owners[family] = output.owner
         return Job(command, family, output, step["status"])
 
@@ -91,7 +90,7 @@ class Cycle:
         output = self.logs.output(path, service)
         output.counts = False
         while True:
-            family = self._commands.launch(command, step["user"], path, detach=False, session=False)
+            family = self._commands.launch(command, step["user"], path, stays=False)
             job = Job(command, family, output, step["status"])
             if not self.finish(job, deadline):
                 self.tracer.kill(family)

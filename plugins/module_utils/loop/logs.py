@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator
 from ..userland.root import Root
 
 MOST_BYTES = 8 << 20  # kept of one log in one cycle; every line is still searched
-_CHUNK = 1 << 20
+_CHUNK = 1 << 16
 _OVERLAP = 64
 _REWRITE_SECONDS = 0.05
+_DISCOVERY_SHARE = 0.04  # of a wait, the most that is spent looking for new files
 
 
 class Log:
@@ -22,14 +23,17 @@ class Log:
     def __init__(self, name: str, owner: object, fd: int, *, skip: bool) -> None:
         self.name = name
         self.owner = owner
-        self.counts = True  # whether its lines are the subject's, for `fail_on`, `ready` and `until`
+        self.counts = (
+            True  # whether its lines are the subject's, for `fail_on`, `ready` and `until`
+        )
         self.dropped = 0
         self.text = bytearray()
         self._fd = fd  # held open, so that a log that is renamed or deleted is read to its end
         found = os.fstat(fd)
         self.identity = found.st_dev, found.st_ino
         self._position = found.st_size if skip else 0
-        self._last = self._before_position()
+        overlap = min(_OVERLAP, self._position)
+        self._last = os.pread(fd, overlap, self._position - overlap) if overlap else b""
         self._mtime = found.st_mtime_ns
         self._touched: float | None = None
 
@@ -40,36 +44,38 @@ class Log:
     def end(self) -> int:
         return self.dropped + len(self.text)
 
-    def _before_position(self) -> bytes:
-        size = min(_OVERLAP, self._position)
-        return os.pread(self._fd, size, self._position - size) if size else b""
-
     def read(self, *, restarted: bool = False) -> Iterator[None]:
         """Take in what is new, pausing after each chunk so that it is searched before it is cut."""
-        found = os.fstat(self._fd)
-        if self._before_position() != self._last or (restarted and self._rewritten(found)):
-            self._position, self._last = 0, b""
-            if self.text and not self.text.endswith(b"\n"):
-                self.text += b"\n"
-        while self._position < found.st_size:
-            chunk = os.pread(self._fd, _CHUNK, self._position)
+        size = None  # so that a subject that writes faster than this reads cannot hold it up
+        while size is None or self._position < size:
+            # One call gets the new bytes, and shows whether those before them are still the same.
+            data = os.pread(self._fd, _CHUNK, self._position - len(self._last))
+            chunk = data[len(self._last) :]
+            if not data.startswith(self._last) or (restarted and not chunk and self._rewritten()):
+                self._position, self._last = 0, b""
+                if self.text and not self.text.endswith(b"\n"):
+                    self.text += b"\n"
+                continue
             if not chunk:
-                break
+                return
+            found = os.fstat(self._fd)
+            size = found.st_size if size is None else size
             self._position += len(chunk)
-            self._last = (self._last + chunk[-_OVERLAP:])[-_OVERLAP:]
-            self._mtime, self._touched = os.fstat(self._fd).st_mtime_ns, None
+            self._last = data[-_OVERLAP:]
+            self._mtime, self._touched = found.st_mtime_ns, None
             excess = max(0, len(self.text) + len(chunk) - MOST_BYTES)
             del self.text[:excess]
             self.dropped += excess
             self.text += chunk
             yield
 
-    def _rewritten(self, found: os.stat_result) -> bool:
+    def _rewritten(self) -> bool:
         """A service that truncates its log at each start can write the very same bytes again.
 
         Only the file's time tells. An append changes that before the size, so give it a moment.
         """
-        if found.st_size != self._position or found.st_mtime_ns == self._mtime:
+        found = os.fstat(self._fd)
+        if not 0 < self._position == found.st_size or found.st_mtime_ns == self._mtime:
             return False
         self._touched = self._touched or time.monotonic()
         return time.monotonic() - self._touched > _REWRITE_SECONDS
@@ -117,6 +123,7 @@ class Logs:
         self._outputs: dict[str, Log] = {}
         self._patterns = patterns
         self._prefix = f"{relative_to}/"
+        self._next_discovery = 0.0
         self._discover(skip=True)
 
     def close(self) -> None:
@@ -135,15 +142,28 @@ class Logs:
     def of(self, owner: object) -> list[Log]:
         return [log for log in self.all if log.owner == owner]
 
-    def read(self, *, restarted: object = None) -> None:
-        """Read every log. `restarted` is an owner that has just been started."""
+    def read(self) -> None:
+        """Read every log."""
         self._discover(skip=False)
-        for log in self.all:
-            for _ in log.read(restarted=log.owner == restarted):
+        self._read(self.all, restarted=False)
+
+    def glance(self, owner: object, *, restarted: bool) -> None:
+        """Read the logs of one owner, who may just have been `restarted`, cheaply enough to poll.
+
+        A new file may be noticed only by a later call.
+        """
+        if time.monotonic() >= self._next_discovery:
+            self._discover(skip=False)
+        self._read(self.of(owner), restarted=restarted)
+
+    def _read(self, logs: list[Log], *, restarted: bool) -> None:
+        for log in logs:
+            for _ in log.read(restarted=restarted):
                 for reader in self.readers:
                     reader(log)
 
     def _discover(self, *, skip: bool) -> None:
+        began = time.thread_time()
         for owner, pattern in self._patterns:
             known = {log.identity for log in self.all if log.owner == owner}
             for path, found in self._root.glob(pattern):
@@ -153,3 +173,4 @@ class Logs:
                     with contextlib.suppress(FileNotFoundError):
                         fd = self._root.open(path, os.O_RDONLY)
                         self.all.append(Log(path.removeprefix(self._prefix), owner, fd, skip=skip))
+        self._next_discovery = time.monotonic() + (time.thread_time() - began) / _DISCOVERY_SHARE

@@ -42,7 +42,7 @@ class Service:
         cycle, command = self._cycle, self._spec["run"] or self._spec["start"]
         self._since, self._searches = {log: log.end for log in cycle.logs.of(self.name)}, {}
         self._asked, self._told_before, self.started_by = False, None, step
-        job = self._job = cycle.launch(command, step, self.name, detach=bool(self._spec["run"]))
+        job = self._job = cycle.launch(command, step, self.name, stays=True)
         deadline = time.monotonic() + step["timeout"]
         if self._spec["run"]:
             cycle.wait(lambda: job.family.root, deadline)
@@ -128,14 +128,16 @@ class Service:
                 seen = any(search.matches(log, partial=True))
 
         def read() -> bool:
-            logs.read(restarted=self.name if restarted else None)
+            logs.glance(self.name, restarted=restarted)
             return seen
 
         for log in logs.all:
             look(log)
         logs.readers.append(look)
         try:
-            return self._cycle.poll(read, deadline)
+            if not self._cycle.poll(read, deadline):
+                logs.read()
+            return seen
         finally:
             logs.readers.remove(look)
 
@@ -188,7 +190,7 @@ class Service:
             return
         self._main = None
         if self._told_before is not None and main.returncode < 0 and not main.crashed:
-            # The stop command's signal is the lab's own, but SIGKILL after another is its last resort.
+            # The stop command's signal is the lab's own, but SIGKILL after another is a hang.
             tried = main.received - self._told_before - {signal.SIGCHLD}
             if main.returncode == -signal.SIGKILL and tried and signal.SIGKILL not in main.sent:
                 self._cycle.report_hang(job.family, main, "The stop command had to use SIGKILL.")

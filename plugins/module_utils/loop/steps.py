@@ -1,4 +1,4 @@
-"""What each step does. To add one, add a function here and its form in plugin_utils/bugs/steps.py."""
+"""What each step does. A new one needs a method here, and a form in plugin_utils/bugs/steps.py."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class Steps:
     def _run(self, step: Step) -> None:
         cycle = self._cycle
         cycle.enter(Place("run"), f"run {step['command']}")
-        job = cycle.launch(step["command"], step, detach=step["background"])
+        job = cycle.launch(step["command"], step, stays=step["background"])
         deadline = time.monotonic() + step["timeout"]
         if step["background"]:
             self.background.append((step, job.family))

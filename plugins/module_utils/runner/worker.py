@@ -42,7 +42,9 @@ class Worker:
         common = self._tracer, spec["user"], spec["env"]
         self._userland: Userland
         if cell["image"]:
-            self._userland = Container(*common, Podman(cell["runtime"]), cell["image"], cell["name"])
+            self._userland = Container(
+                *common, Podman(cell["runtime"]), cell["image"], cell["name"]
+            )
         else:
             self._userland = Local(*common, cell["name"])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import itertools
 import os
 import re
 import shlex
@@ -31,6 +32,8 @@ class Userland(abc.ABC):
         self.user = user
         self._env = env
         self._shells: dict[str | None, Shell] = {}
+        self._subshells: dict[Shell, list[Shell]] = {}
+        self._fifos = itertools.count()
         self._copied: list[str] = []
 
     @abc.abstractmethod
@@ -119,17 +122,45 @@ class Userland(abc.ABC):
                 self._hand_over(self._shells[user])
         return self._shells[user]
 
-    def _open_shell(self, user: str | None) -> Shell:
-        fifo = f"{self.out}/shell-{len(self._shells)}"
+    def subshell(self, user: str | None) -> Shell:
+        """A free shell for a command that stays, in a session where `kill 0` hits nothing else.
+
+        They are used again: a fork and a `setsid` for each command slowed short cycles by a fifth.
+        """
+        parent = self.shell(user)
+        pool = self._subshells.setdefault(parent, [])
+        for dead in [shell for shell in pool if shell.process.returncode is not None]:
+            pool.remove(dead)  # a subject's `kill -9 0`
+            dead.close()
+        free = next((shell for shell in pool if shell.is_free), None)
+        if not free:
+            fifo, fd = self._open_fifo()
+            setsid = self.find_program("setsid", self.system_path)
+            free = parent.fork([*filter(None, [setsid]), "/bin/sh", fifo], fd)
+            pool.append(free)
+        return free
+
+    def find_program(self, name: str, path: str) -> str | None:
+        paths = (f"{folder}/{name}" for folder in path.split(":") if folder.startswith("/"))
+        return next(filter(self.root.is_program, paths), None)
+
+    def _open_fifo(self) -> tuple[str, int]:
+        fifo = f"{self.out}/shell-{next(self._fifos)}"
         with self.root.locate(fifo) as (folder, name):
             os.mkfifo(name, dir_fd=folder)
             os.chmod(name, 0o644, dir_fd=folder)
         fd = self.root.open(fifo, os.O_RDWR)
         os.set_blocking(fd, True)
+        return fifo, fd
+
+    def _open_shell(self, user: str | None) -> Shell:
+        fifo, fd = self._open_fifo()
         process = self.tracer.seize(self.start_shell(fifo, user), "the lab's shell", follow=True)
         exports = " ".join(shlex.quote(f"{k}={v}") for k, v in self.environment().items())
+        shell = Shell(self.tracer, process, fd, self.work)
         # A core in every failing cycle would fill the disk and slow the loop.
-        return Shell(self.tracer, process, fd, self.work, f"ulimit -S -c 0; export {exports}")
+        shell.send(f"ulimit -S -c 0; export {exports}")
+        return shell
 
     def _hand_over(self, shell: Shell) -> None:
         """Give the copy of the bug's folder to the bug's user."""

@@ -5,32 +5,58 @@ from __future__ import annotations
 import os
 import shlex
 
+from ..errors import LabError
 from ..watch.processes import Family, Process
 from ..watch.tracer import Tracer
 
+_FORK_SECONDS = 30
+
 
 class Shell:
-    def __init__(self, tracer: Tracer, process: Process, fd: int, work: str, prelude: str) -> None:
+    def __init__(self, tracer: Tracer, process: Process, fd: int, work: str) -> None:
         self.process = process
         self._tracer = tracer
         self._fd = fd
-        self._enter = f"cd {shlex.quote(work)}"
-        self._send(prelude)
+        self._work = work
+        self._latest: Family | None = None
 
-    def launch(self, words: list[str], output: str, *, detach: bool) -> Family:
-        """Start a program. Without `detach` the shell is busy until that program has ended."""
-        line = f"( {self._enter} && exec {shlex.join(words)} ) </dev/null "
-        line += f">>{shlex.quote(output)} 2>&1"
-        if detach:
-            # `&` would make the program ignore SIGINT and SIGQUIT, which daemons are stopped
-            # with. So it runs in the foreground of a subshell, and the tracer kills that subshell.
-            line = f"( {line}; : )"
-        family = Family()
-        self._tracer.expect(self.process, family, grandchild=detach)
-        self._send(line)
+    @property
+    def is_free(self) -> bool:
+        """Whether it lives, and nothing is left of the last command that it started."""
+        latest = self._latest
+        done = not latest or (latest.root is not None and not latest.alive)
+        return done and self.process.returncode is None
+
+    def launch(self, words: list[str], output: str) -> Family:
+        """Start a program. The shell is busy until that program has ended.
+
+        It cannot use `&`: the program would ignore SIGINT and SIGQUIT, which stop many daemons.
+        """
+        family = self._latest = Family()
+        self._tracer.expect(self.process, family, grandchild=False)
+        self.send(self._line(words, output))
         return family
 
-    def _send(self, line: str) -> None:
+    def fork(self, words: list[str], fd: int) -> Shell:
+        """Start another shell, with `words`, that reads what is written to `fd`."""
+        family = Family()
+        # It runs in the foreground of a subshell, and the tracer kills that subshell.
+        self._tracer.expect(self.process, family, grandchild=True)
+        self.send(f"( {self._line(words, os.devnull)}; : )")
+        self._tracer.pump_until(lambda: family.root or self.process.returncode, _FORK_SECONDS)
+        if not family.root or not family.alive:
+            raise LabError("The lab's shell could not fork. Check the limits on processes.")
+        self._tracer.enlist(family.root)
+        return Shell(self._tracer, family.root, fd, self._work)
+
+    def send(self, line: str) -> None:
         data = f"{line}\n".encode(errors="surrogateescape")
         while data:
             data = data[os.write(self._fd, data) :]
+
+    def close(self) -> None:
+        os.close(self._fd)
+
+    def _line(self, words: list[str], output: str) -> str:
+        command = f"cd {shlex.quote(self._work)} && exec {shlex.join(words)}"
+        return f"( {command} ) </dev/null >>{shlex.quote(output)} 2>&1"

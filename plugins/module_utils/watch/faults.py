@@ -14,9 +14,8 @@ from typing import Any
 from . import procfs, ptrace
 from .processes import Fault, Process
 
-SIGNALS = frozenset(
-    int(getattr(signal, f"SIG{name}")) for name in "SEGV BUS ILL FPE ABRT SYS TRAP".split()
-)
+_NAMES = ("SEGV", "BUS", "ILL", "FPE", "ABRT", "SYS", "TRAP")
+SIGNALS = frozenset(int(getattr(signal, f"SIG{name}")) for name in _NAMES)
 
 
 def deliver(process: Process, tid: int, number: int, context: Any) -> None:

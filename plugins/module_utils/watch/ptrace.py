@@ -1,4 +1,4 @@
-"""The ptrace(2) requests that the tracer makes. Their numbers are the same on every architecture."""
+"""The ptrace(2) requests that the tracer makes. Their numbers are the same on all architectures."""
 
 from __future__ import annotations
 

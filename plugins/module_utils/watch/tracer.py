@@ -65,6 +65,12 @@ class Tracer:
             raise LabError(f"{name.capitalize()} ended as soon as it started.")
         return self._add(pid, name, self.own)
 
+    def enlist(self, process: Process) -> None:
+        """Make a process that is traced already one of the lab's own."""
+        del process.family.alive[process.pid]
+        process.family = self.own
+        self.own.add(process)
+
     def release(self, process: Process) -> None:
         """Let a single-threaded process live on without the lab."""
         while ptrace.request(ptrace.INTERRUPT, process.pid):

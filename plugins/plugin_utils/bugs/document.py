@@ -76,7 +76,7 @@ def _refuse_tags_and_depth(path: Path, text: str) -> None:
     for event in yaml.parse(text, Loader=yaml.BaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        where = f"{path}:{event.start_mark.line + 1}"
+        where = f"{path}:{event.start_mark.line + 1 if event.start_mark else 1}"
         if depth > _MOST_DEPTH:
             raise LabError(f"{where}: nested more than {_MOST_DEPTH} deep. Flatten it.")
         # YAML would silently drop the `!` of `run: ! grep ...`, and so invert the command.

@@ -182,7 +182,7 @@ Step = Annotated[  # type: ignore[valid-type]
     Discriminator(lambda step: next(f"<{key}>" for key in step if key in VERBS)),
     BeforeValidator(_one_verb),
 ]
-Steps = Annotated[list[Step], Listed]
+Steps = Annotated[list[Step], Listed]  # type: ignore[valid-type]
 
 
 def walk(steps: list[BaseStep], keys: KeyPath) -> Iterator[tuple[BaseStep, KeyPath]]:

@@ -52,6 +52,7 @@ class Model(BaseModel):
         return data
 
 
+_SHAPES: dict[type, str] = {list: "a list", dict: "a mapping"}
 _EXPECTED = {
     "string_type": "one line of text (quote it if it holds `: ` or starts with `[` or `{`)",
     "bool_parsing": "true or false",
@@ -83,7 +84,7 @@ def _describe(details: ErrorDetails) -> str:
     if details["type"] in ("too_short", "string_too_short"):
         return "is empty. Fill it in, or remove it."
     given = details["input"]
-    shown = {list: "a list", dict: "a mapping"}.get(type(given), f"`{given}`" if given else "empty")
+    shown = _SHAPES.get(type(given), f"`{given}`" if given else "empty")
     expected = _EXPECTED.get(details["type"], details["msg"].removeprefix("Input should be "))
     return f"must be {expected}, not {shown}."
 

@@ -1,4 +1,4 @@
-"""Files named by a hash of what they are made from. Runs can share them, and none is ever partial."""
+"""Files named by a hash of what they are made from. Runs share them, and none is ever partial."""
 
 import fcntl
 import hashlib

@@ -1,4 +1,4 @@
-"""Builds a bug's `compile` entries with zig, which targets any glibc and needs no system compiler."""
+"""Builds a bug's `compile` entries with zig, which targets any glibc with no system compiler."""
 
 import importlib.metadata
 import os

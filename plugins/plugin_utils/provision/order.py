@@ -1,4 +1,4 @@
-"""Gets each cell its image and programs, and writes the runner's order. A failure costs one cell."""
+"""Gets each cell its image and programs, and writes the runner's order. An error costs one cell."""
 
 import os
 import secrets
@@ -48,7 +48,9 @@ class Provisioner:
 
     def _image(self, platform: str, arch: str) -> str:
         if not self._busybox:
-            raise LabError("The lab host was not checked. Run the role crashloop.lab.lab_host first.")
+            raise LabError(
+                "The lab host was not checked. Run the role crashloop.lab.lab_host first."
+            )
         archive = glibc.archive(platform, arch, self._say)
         return image.ensure(Podman(self._runtime), platform, archive, Path(self._busybox))
 

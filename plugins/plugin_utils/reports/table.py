@@ -17,7 +17,9 @@ def summary(results: Results) -> str:
     if set(counts) == {Outcome.SKIPPED}:
         said += ", so nothing ran"
     model = " (model)" if results["fidelity"] == "model" else ""
-    return harmless(f"{results['bug']}{model} {'passed' if results['passed'] else 'FAILED'}: {said}")
+    return harmless(
+        f"{results['bug']}{model} {'passed' if results['passed'] else 'FAILED'}: {said}"
+    )
 
 
 def lines(results: Results, folder: str) -> Iterator[tuple[str, Outcome | None]]:
