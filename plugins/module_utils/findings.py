@@ -11,12 +11,8 @@ Finding = dict[str, Any]
 # A key of `match`, and the values it accepts. The empty rule accepts every finding.
 Rule = dict[str, list[Any]]
 
-_WHILE = {
-    "start": "while starting",
-    "stop": "while stopping",
-    "kill": "after a kill",
-    "signal": "after a signal",
-}
+# Which of the other steps a service's failure falls into is chance, so they all count as one.
+_WHILE = {"start": "while starting", "stop": "while stopping", "kill": "after a kill"}
 
 
 def signal_name(number: int) -> str:
@@ -41,8 +37,8 @@ def named(finding: Finding) -> Finding:
     else:
         how = finding.get("signal") or f"status {finding.get('status')}"
         what = {"crash": how, "exit": f"ended with {how}", "hang": "hung", "leftover": "left over"}
-        identity = [kind, process, what[kind], step]
-        when = _WHILE.get(step or "", f"during {step}" if step else "between cycles")
+        when = _WHILE.get(step or "", "while running")
+        identity = [kind, process, what[kind], when]
         title = f"{process}: {what[kind]} {when}"
     digest = hashlib.sha256(repr(identity).encode()).hexdigest()
     return {**finding, "title": title, "signature": f"{kind}-{digest[:12]}"}
@@ -57,6 +53,6 @@ def _holds(key: str, values: list[Any], finding: Finding) -> bool:
     if key == "text":
         texts = (finding["title"], finding.get("line"))
         return any(re.search(value, text) for value in values for text in texts if text)
-    if key == "step" and finding.get("restart") and "restart" in values:
+    if key == "step" and finding.get("part_of") in values:
         return True
     return finding.get(key) in values

@@ -15,11 +15,12 @@ _EXCERPT_LOGS, _EXCERPT_LINES, _LINE_WIDTH = 8, 15, 500
 
 
 class Place(NamedTuple):
-    """Where a cycle is. `step` is "stop" or "start" in the two halves of a restart."""
+    """Where a cycle is."""
 
     step: str | None = None
     service: str | None = None
-    restart: bool = False
+    # "restart" in its stop and its start; "signal" while the loop waits for the effect of one.
+    part_of: str | None = None
 
 
 class Evidence:

@@ -54,7 +54,7 @@ class Loop:
             reason = self._perform(cycle, steps, self._spec["setup"], keep_strays=True)
             if reason or cycle.evidence.findings:
                 raise self._setup_failed(cycle, reason)
-        self._userland.shell()
+        self._userland.shell(self._userland.user)  # hands the files over before they are saved
         paths = [self._userland.work, *map(self._userland.absolute, self._spec["state"])]
         self._snapshot = Snapshot(self._userland.root, paths)
 

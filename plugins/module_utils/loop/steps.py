@@ -41,8 +41,12 @@ class Steps:
     def _enter(self, verb: str, step: Step) -> Service:
         name, restart = step["service"], step["verb"] == "restart"
         description = f"restart {name}: {verb}" if restart else f"{verb} {name}"
-        self._cycle.enter(Place(verb, name, restart), description)
+        self._cycle.enter(Place(verb, name, "restart" if restart else None), description)
         return self._services[name]
+
+    def _waiting(self, verb: str, service: str | None = None) -> Place:
+        before = self._cycle.evidence.place
+        return Place(verb, service, "signal" if "signal" in (before.step, before.part_of) else None)
 
     def _start(self, step: Step) -> None:
         service = self._enter("start", step)
@@ -96,7 +100,7 @@ class Steps:
     def _until(self, step: Step) -> None:
         cycle, name = self._cycle, step.get("service")
         what = f"{name} logs {step['log']}" if name else step["command"]
-        cycle.enter(Place("until", name), f"until {what}")
+        cycle.enter(self._waiting("until", name), f"until {what}")
         deadline = time.monotonic() + step["timeout"]
         if name:
             reached = self._services[name].await_line(step["log"], deadline)
@@ -107,7 +111,7 @@ class Steps:
 
     def _wait(self, step: Step) -> None:
         seconds = self._cycle.random.uniform(*step["seconds"])
-        self._cycle.enter(Place("wait"), f"wait {seconds:.6g}")
+        self._cycle.enter(self._waiting("wait"), f"wait {seconds:.6g}")
         self._cycle.sleep(seconds)
 
     def _repeat(self, step: Step) -> None:

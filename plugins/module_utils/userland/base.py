@@ -113,9 +113,8 @@ class Userland(abc.ABC):
             shutil.copyfileobj(original, target)
             os.fchmod(fd, mode)
 
-    def shell(self, user: str | None = None) -> Shell:
+    def shell(self, user: str | None) -> Shell:
         """A user's shell. It starts when first needed, so `setup` can add that user."""
-        user = user or self.user
         if user not in self._shells:
             self._shells[user] = self._open_shell(user)
             if user and user == self.user:

@@ -1,0 +1,122 @@
+import pytest
+
+from tests.support import facts
+
+
+def test_a_failure_status_and_the_output_before_it(lab):
+    finding = lab.finding("loop: ['echo out; echo err >&2; exit 3', echo never]")
+    assert facts(finding, "kind", "status", "step") == ("exit", 3, "run")
+    assert finding["examples"][0]["excerpt"].splitlines()[1:] == ["out", "err"]
+    assert len(finding["examples"][0]["steps"]) == 1
+
+
+def test_status_names_codes_that_are_no_finding(lab):
+    steps = "{run: exit 3, status: [3]}, {run: no-such-command, status: 127}"
+    assert lab.clean(f"loop: [{steps}]")["cycles"] == 2
+
+
+def test_a_step_that_overruns_hangs(lab):
+    finding = lab.finding("loop: [{run: 'sleep 100; true', timeout: 1}]", cycles=1)
+    assert facts(finding, "kind", "step") == ("hang", "run")
+
+
+def test_a_step_that_never_stops_forking_or_writing_still_times_out(lab):
+    step = "{run: 'yes & while :; do (:); done', timeout: 0.5}"
+    assert lab.finding(f"loop: [{step}]", cycles=1)["kind"] == "hang"
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "no-such-command",
+        "'no-such-command; true'",
+        "'no-such-command | cat'",
+        "until: no-such-command",
+        "{run: no-such-command, background: true}",
+    ],
+)
+def test_a_command_that_is_not_found_is_an_error_and_no_reproduction(lab, step):
+    message = lab.error(f"builds: {{affected: {{expect: fail}}}}\nloop:\n- {step}")
+    assert "no-such-command" in message
+    assert "not found" in message
+
+
+def test_a_file_that_cannot_be_executed_and_a_syntax_error(lab):
+    assert "cannot be executed" in lab.error("loop: [./faulty.c]")
+    assert "cannot parse" in lab.error("loop: ['if then']")
+
+
+def test_a_failing_setup_is_an_error_with_its_output(lab):
+    message = lab.error(
+        """
+        builds: {affected: {expect: fail}}
+        setup: ['echo "no $((1 + 1))nd disk"; exit 1']
+        loop: ['false']
+        """
+    )
+    assert "setup failed" in message
+    assert "no 2nd disk" in message
+
+
+def test_repeat(lab):
+    cell = lab.clean("loop: [{repeat: 3, steps: [{repeat: 2, steps: [printf x]}]}]")
+    assert lab.log(cell, "step-loop-1-1-1.out") == "xxxxxx"
+
+
+def test_the_seed_decides_every_random_choice(lab):
+    text = "loop: [{shuffle: [': a', ': b', ': c', ': d']}, {wait: [0, 0.002]}, 'false']"
+
+    def choices(seed):
+        return [cycle["steps"] for cycle in lab.cycles(lab.cell(text, seed=seed, cycles=6))]
+
+    first = choices(1)
+    assert first == choices(1) != choices(2)
+    assert len({tuple(steps[:4]) for steps in first}) > 1
+    for steps in first:
+        assert sorted(steps[:4]) == ["run : a", "run : b", "run : c", "run : d"]
+        assert 0 <= float(steps[4].removeprefix("wait ")) <= 0.002
+
+
+def test_background_load_runs_beside_later_steps_and_ends_with_the_cycle(lab):
+    cell = lab.clean(
+        """
+        reset: never
+        loop:
+          - '! test -e pid || ! kill -0 $(cat pid)'
+          - rm -f pid
+          - {run: 'echo $$ >new; mv new pid; exec sleep 100', background: true}
+          - until: test -e pid
+          - kill -0 $(cat pid)
+        """,
+        cycles=3,
+    )
+    assert cell["cycles"] == 3
+
+
+def test_background_load_that_fails_by_itself_is_a_finding(lab):
+    finding = lab.finding("loop: [{run: exit 4, background: true}, wait: 30]")
+    assert facts(finding, "kind", "status") == ("exit", 4)
+
+
+def test_a_cycle_whose_until_timed_out_is_not_counted(lab):
+    cell = lab.cell(
+        """
+        reset: never
+        loop:
+          - if test -e flag; then rm flag; else touch flag; fi
+          - {until: test -e flag, timeout: 1}
+        """
+    )
+    assert cell["cycles"] == 2
+    assert cell["uncounted"] >= 1
+    assert "timed out" in cell["notes"][0]
+
+
+def test_a_loop_that_never_gets_through_is_an_error(lab):
+    assert "timed out" in lab.error("loop: [{until: 'false', timeout: 0.02}]")
+
+
+def test_a_budget_that_runs_out_is_inconclusive(lab):
+    cell = lab.cell("loop: ['true', wait: 0.1]", cycles=99, budget=0.25)
+    assert cell["outcome"] == "inconclusive"
+    assert 1 <= cell["cycles"] <= 3

@@ -1,0 +1,38 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.crashloop.lab.plugins.module_utils.host.survey import survey
+from ansible_collections.crashloop.lab.plugins.plugin_utils import paths
+from tests.support import ROOT, Lab
+
+
+@pytest.fixture(scope="session")
+def lab_host():
+    """This machine, made ready for containers by the lab's own role."""
+    role = "-m include_role -a name=crashloop.lab.lab_host".split()
+    variables = f'{{"lab_host_install": true, "lab_host_cache": "{paths.cache()}"}}'
+    command = ["ansible", "localhost", *role, "-e", variables]
+    subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, check=True)
+    return survey(paths.cache(), may_download=False)
+
+
+@pytest.fixture
+def container(lab_host, tmp_path: Path):
+    lab = Lab(tmp_path, "el9", lab_host)
+    yield lab
+    assert lab.left_behind() == []
+
+
+@pytest.fixture
+def host(tmp_path: Path):
+    lab = Lab(tmp_path, "host", None)
+    yield lab
+    assert lab.left_behind() == []
+
+
+@pytest.fixture(params=["container", "host"])
+def lab(request):
+    """What must hold on both kinds of platform."""
+    return request.getfixturevalue(request.param)

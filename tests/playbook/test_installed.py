@@ -1,0 +1,90 @@
+"""The ways to get the lab, each from a copy of the checkout and into a new virtualenv."""
+
+import os
+import pwd
+import secrets
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from ansible_collections.crashloop.lab.plugins.module_utils.host import packages
+from tests.support import OUTCOMES_OF_596210, ROOT, latest_results, outcomes, run
+
+pytestmark = pytest.mark.usefixtures("lab_host")
+
+JOB = ["-e", "bug=596210", "-e", "platforms=el9"]
+
+
+def succeed(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def copy_checkout(target):
+    ignored = shutil.ignore_patterns(".git", ".venv", "__pycache__", ".*_cache")
+    for entry in ROOT.iterdir():
+        if entry.is_dir() and entry.name != "reports" and not ignored(ROOT, [entry.name]):
+            shutil.copytree(entry, target / entry.name, symlinks=True, ignore=ignored)
+    for entry in filter(Path.is_file, ROOT.iterdir()):
+        shutil.copy(entry, target)
+    return target
+
+
+def test_wheel_git_url_and_editable_install(tmp_path):
+    source, venv = copy_checkout(tmp_path / "source"), tmp_path / "venv"
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "A copy"]):
+        succeed(*git, *arguments, cwd=source)
+    succeed(sys.executable, "-m", "venv", venv)
+    pip = venv / "bin/pip"
+    succeed(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
+    (wheel,) = tmp_path.glob("crashloop-*.whl")
+    ways = [
+        ([wheel], tmp_path / "empty-1", "crashloop.lab.repro"),
+        ([f"git+file://{source}"], tmp_path / "empty-2", "crashloop.lab.repro"),
+        (["--editable", source], source, "repro.yml"),
+    ]
+    for what, folder, playbook in ways:
+        folder.mkdir(exist_ok=True)
+        succeed(pip, "install", "--constraint", ROOT / "requirements/run.txt", *what, cwd=folder)
+        printed = succeed(venv / "bin/ansible-playbook", playbook, *JOB, cwd=folder)
+        assert printed.count("failures/cycles") == 1
+        assert outcomes(latest_results(folder / "reports")) == OUTCOMES_OF_596210
+        assert "596210" in succeed(venv / "bin/crashloop", "list", cwd=folder)
+        succeed(pip, "uninstall", "--yes", "crashloop")
+
+
+@pytest.fixture
+def ordinary_user():
+    """A folder of an ordinary user's, and options for `run`. Root adds a user for the while."""
+    home = Path(tempfile.mkdtemp(prefix="crashloop-test-"))  # pytest's folders are its user's only
+    if os.geteuid():
+        yield home, {}
+        shutil.rmtree(home)
+        return
+    if not shutil.which("newuidmap"):
+        succeed("sh", "-c", packages.install_command(["newuidmap"]))
+    name = f"crashloop-{secrets.token_hex(4)}"
+    succeed("useradd", "--no-create-home", "--home-dir", home, name)
+    account = pwd.getpwnam(name)
+    (home / "run").mkdir(mode=0o700)
+    env = {"HOME": str(home), "USER": name, "LOGNAME": name, "XDG_RUNTIME_DIR": str(home / "run")}
+    env |= dict.fromkeys(["XDG_CACHE_HOME", "CRASHLOOP_CACHE", "TMPDIR"], str(home / "run"))
+    options = {"env": env, "user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+    yield home, options
+    run("podman", "system", "migrate", cwd=home, **options)  # ends that user's Podman helper
+    succeed("userdel", "--force", name)
+    shutil.rmtree(home)
+
+
+def test_a_fresh_checkout_sets_itself_up_and_runs_rootless(ordinary_user):
+    home, options = ordinary_user
+    checkout = copy_checkout(home / "a checkout")
+    if options:
+        succeed("chown", "-R", f"{options['user']}:{options['group']}", home)
+    succeed("./lab", "ansible-playbook", "repro.yml", *JOB, cwd=checkout, **options)
+    assert outcomes(latest_results(checkout / "reports")) == OUTCOMES_OF_596210

@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from tests.support import OUTCOMES_OF_596210, ROOT, latest_results, left_behind, outcomes, repro
+
+pytestmark = pytest.mark.usefixtures("lab_host")
+
+
+def changed_copy(tmp_path, old, new):
+    bug = shutil.copytree(ROOT / "bugs/596210", tmp_path / "a copy") / "bug.yml"
+    assert old in bug.read_text()
+    bug.write_text(bug.read_text().replace(old, new))
+    return bug
+
+
+@pytest.mark.parametrize("platforms", ["el6,el7,el8,el9,el10", "host"])
+def test_596210(tmp_path, platforms):
+    done = repro(tmp_path, bug=596210, platforms=platforms)
+    assert done.returncode == 0, done.stdout
+    cells = [cell for cell in latest_results(tmp_path)["cells"] if cell["outcome"] != "skipped"]
+    assert {(cell["build"], cell["outcome"]) for cell in cells} == set(OUTCOMES_OF_596210.items())
+    for cell in (cell for cell in cells if cell["build"] == "late-sigchld"):
+        assert [f["title"] for f in cell["findings"]] == ["schedd: SIGSEGV while stopping"]
+    assert done.stdout.count("failures/cycles") == 1
+    assert left_behind(tmp_path) == []
+
+
+def test_a_fix_that_changes_nothing_still_fails(tmp_path):
+    """At this confidence an unchanged build stays clean in under one of 10^8 runs."""
+    bug = changed_copy(tmp_path, " -DKEEP_SIGNALS_BLOCKED", "")
+    done = repro(tmp_path / "reports", bug=bug, platforms="el9", confidence=0.999)
+    assert done.returncode == 2
+    expected = {**OUTCOMES_OF_596210, "fixed-in-qpid": "still-fails"}
+    assert outcomes(latest_results(tmp_path / "reports")) == expected
+
+
+def test_a_control_that_never_fails_proves_nothing(tmp_path):
+    fix = "{libqmf.so: -shared -fPIC src/qmf.c -lpthread -DKEEP_SIGNALS_BLOCKED}"
+    bug = changed_copy(tmp_path, "# 7.4.3-0.18 to 0.20", f"\n    compile: {fix}")
+    done = repro(tmp_path / "reports", bug=bug, platforms="el9", budget=3)
+    assert done.returncode == 2
+    assert outcomes(latest_results(tmp_path / "reports")) == {
+        **OUTCOMES_OF_596210,
+        "late-sigchld": "not-reproduced",
+        "fixed-in-condor": "inconclusive",
+        "fixed-in-qpid": "inconclusive",
+    }

@@ -1,0 +1,156 @@
+"""Runs bugs for the tests: through the stages directly, or through ansible-playbook."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import textwrap
+import time
+from pathlib import Path
+
+from ansible_collections.crashloop.lab.plugins.module_utils import journal
+from ansible_collections.crashloop.lab.plugins.plugin_utils import contact
+from ansible_collections.crashloop.lab.plugins.plugin_utils.plan import plan, settings
+from ansible_collections.crashloop.lab.plugins.plugin_utils.provision.order import Provisioner
+from ansible_collections.crashloop.lab.plugins.plugin_utils.reports import files
+from ansible_collections.crashloop.lab.plugins.plugin_utils.run_folder import RunFolder
+
+ROOT = Path(__file__).resolve().parents[1]
+OUTCOMES_OF_596210 = {
+    "double-delete": "reproduced",
+    "abi-mismatch": "reproduced",
+    "late-sigchld": "reproduced",
+    "fixed-in-condor": "verified",
+    "fixed-in-qpid": "verified",
+}
+
+
+def write_bug(folder, text):
+    """Write a bug.yml. `format` and one `pass` build are added after the text, if it has none."""
+    text = textwrap.dedent(text).strip("\n") + "\n"
+    defaults = {"format:": "format: 1\n", "builds:": "builds: {only: {}}\n"}
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "bug.yml"
+    path.write_text(text + "".join(line for key, line in defaults.items() if key not in text))
+    return path
+
+
+class Lab:
+    """Plans, provisions, loops and judges as the playbook does, without Ansible's start-up."""
+
+    def __init__(self, folder, platform, lab_host):
+        self.bug = folder / "bug"
+        self.reports = folder / "reports"
+        self.platform = platform
+        self.said = []
+        self._tools = (lab_host.runtime, lab_host.busybox) if lab_host else (None, None)
+        shutil.copytree(ROOT / "tests" / "subjects", self.bug)
+
+    def cells(self, text, **variables):
+        variables = {"platforms": self.platform, "cycles": 2, **variables}
+        given = settings.parse({"bug": write_bug(self.bug, text), **variables})
+        self.run = RunFolder.create(self.reports, plan.make(given, "localhost", self.reports))
+        Provisioner(self.run, *self._tools, self.said.append).provision()
+        assert contact.run_cells(self.run, self.said.append) is None
+        self.results = files.write(self.run)
+        return self.results["cells"]
+
+    def cell(self, text, **variables):
+        (cell,) = self.cells(text, **variables)
+        return cell
+
+    def clean(self, text, **variables):
+        cell = self.cell(text, **variables)
+        assert cell["outcome"] == "clean", (cell["message"], cell["findings"])
+        return cell
+
+    def error(self, text, **variables):
+        cell = self.cell(text, **variables)
+        assert (cell["outcome"], cell["failures"]) == ("error", 0), cell["message"]
+        return cell["message"]
+
+    def finding(self, text, **variables):
+        """The one finding that every cycle has."""
+        cell = self.cell(text, **variables)
+        assert cell["outcome"] == "still-fails", cell["message"]
+        assert len(cell["findings"]) == 1, [finding["title"] for finding in cell["findings"]]
+        assert cell["findings"][0]["count"] == cell["cycles"]
+        return cell["findings"][0]
+
+    def cycles(self, cell):
+        records = journal.read(self.run.path / "cells" / cell["id"])
+        return [record for record in records if record["type"] == "cycle"]
+
+    def log(self, cell, name, cycle=1):
+        return (self.run.path / "cells" / cell["id"] / f"logs/cycle-{cycle}" / name).read_text()
+
+    def left_behind(self):
+        return left_behind(self.reports)
+
+
+def left_behind(reports):
+    """The containers, scratch folders and processes that remain of the runs under `reports`."""
+    orders = [json.loads(path.read_text()) for path in reports.glob("*/2*/order.json")]
+    cells = [cell for order in orders for cell in order["cells"]]
+    names = {cell["name"] for cell in cells}
+    found = [name for name in names if os.path.exists(f"{tempfile.gettempdir()}/{name}")]
+    if any(cell["image"] for cell in cells):
+        found += names & set(podman("ps", "--all", "--format={{.Names}}").split())
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            environment = (process / "environ").read_bytes()
+        except OSError:
+            continue
+        found += [f"process {process.name}" for name in names if name.encode() in environment]
+    return found
+
+
+def podman(*arguments):
+    return subprocess.check_output(["podman", *arguments], text=True, stdin=subprocess.DEVNULL)
+
+
+def run(*command, cwd=ROOT, env=None, **options):
+    """Run a command. Its `stdout` holds all that it printed."""
+    return subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env={**os.environ, "ANSIBLE_NOCOLOR": "1", **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1800,
+        check=False,
+        **options,
+    )
+
+
+def repro_command(reports, *options, **variables):
+    variables = json.dumps({"reports": reports, **variables}, default=str)
+    return ["ansible-playbook", "repro.yml", "-e", variables, *options]
+
+
+def repro(reports, *options, env=None, **variables):
+    return run(*repro_command(reports, *options, **variables), env=env)
+
+
+def latest_results(reports):
+    (path,) = reports.glob("*/latest/results.json")
+    return json.loads(path.read_text())
+
+
+def outcomes(results):
+    return {cell["build"]: cell["outcome"] for cell in results["cells"]}
+
+
+def facts(finding, *keys):
+    return tuple(finding[key] for key in keys)
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + 300
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"still waiting for {what}"
+        time.sleep(0.05)
+    return found

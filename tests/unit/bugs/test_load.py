@@ -1,0 +1,129 @@
+import codecs
+import re
+
+import pytest
+
+from ansible_collections.crashloop.lab.plugins.module_utils.errors import LabError
+from ansible_collections.crashloop.lab.plugins.plugin_utils.bugs.load import load
+from ansible_collections.crashloop.lab.plugins.plugin_utils.plan.spec import loop_spec
+from tests.support import ROOT, write_bug
+
+SAMPLE = """\
+format: 1
+title: Der Spooler stürzt ab
+env: {VERSION: 1.10, MODE: 0755, DEBUG: on, NONE: null}
+builds:
+  1.10: {expect: fail}
+  1.1:
+loop:
+  - run: |
+      one
+      two
+"""
+
+
+def test_scalars_stay_as_typed(tmp_path):
+    bug = load(write_bug(tmp_path, SAMPLE)).bug
+    assert bug.env == {"VERSION": "1.10", "MODE": "0755", "DEBUG": "on", "NONE": "null"}
+    assert {name: b.expect for name, b in bug.builds.items()} == {"1.10": "fail", "1.1": "pass"}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        SAMPLE.replace("\n", "\r\n").encode(),
+        SAMPLE.replace("\n", "\r").encode(),
+        codecs.BOM_UTF8 + SAMPLE.replace("\n", "\r\n").encode(),
+        SAMPLE.encode("utf-16"),
+        SAMPLE.encode("cp1252"),
+        f"---\n# a comment\n{SAMPLE}...\n".encode(),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, saved):
+    (tmp_path / "saved.yml").write_bytes(saved)
+    assert load(tmp_path / "saved.yml").bug == load(write_bug(tmp_path, SAMPLE)).bug
+
+
+LOOP = "loop: [a]\n"
+SERVICE = "services: {spool: {run: a}}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "said"),
+    [
+        (f"{LOOP}timout: 3", 2, "unknown key `timout`. Did you mean `timeout`?"),
+        (f"{LOOP}platforms:\n- el7\n- el99", 4, "Did you mean `el9`?"),
+        (f"{LOOP}arches: [x86-64]", 2, "Did you mean `x86_64`?"),
+        (f"{LOOP}timeout: 3s", 2, "must be a number"),
+        (f"{LOOP}timeout: 0", 2, "greater than 0"),
+        (f"{LOOP}cycles: 1.5", 2, "whole number"),
+        (f"{LOOP}title: [a]", 2, "not a list"),
+        (f"{LOOP}loop: [b]", 2, "already set on line 1"),
+        (f"{LOOP}format: 2\nfuture: 1", 2, "upgrade crashloop"),
+        (f"{LOOP}builds:\n  a:\n    expect: fails", 4, "Did you mean `fail`?"),
+        (f"{LOOP}builds:\n  a:\n    match: {{kind: crash}}", 4, "Add `expect: fail`"),
+        (f"{LOOP}builds:\n  a: {{platforms: [el6]}}", 3, "would never run"),
+        (f"{LOOP}builds: {{}}", 2, "is empty"),
+        (f"{LOOP}ignore:\n- {{}}", 3, "would accept every finding"),
+        (f"{LOOP}ignore: [{{signal: SEGFAULT}}]", 2, "unknown signal"),
+        (f"{LOOP}ignore: [{{process: /bin/a}}]", 2, "base name"),
+        (f"{LOOP}fail_on: ['a(']", 2, "no regex"),
+        (f"{LOOP}rpm: [a-1-1]", 2, "no `rpm` yet"),
+        (f"{LOOP}state: [/]", 2, "cannot be restored"),
+        (f"{LOOP}env: {{A-B: 1}}", 2, "cannot name a variable"),
+        (f"{LOOP}compile: {{a: a.c}}", 2, "unknown source file `a.c`"),
+        (f"{LOOP}services:\n  a: {{run: a, start: b}}", 3, "either `run`"),
+        (f"{LOOP}services:\n  a:\n    run: a\n    stop: SIGQIUT", 5, "Did you mean `SIGQUIT`?"),
+        (f"{SERVICE}loop:\n- start: spol", 3, "unknown service `spol`. Did you mean `spool`?"),
+        (f"{SERVICE}loop:\n- repeat: 2\n  steps:\n  - a\n  - restart: x", 6, "unknown service"),
+        (f"{SERVICE}loop:\n- stop: spool", 3, "no step starts `spool`"),
+        (f"{SERVICE}loop:\n- strat: spool", 3, "Did you mean `start`?"),
+        (f"{SERVICE}loop:\n- start: spool\n  stop: spool", 4, "two steps"),
+        ("loop:\n- wait: [2, 1]\n- a", 2, "smaller first"),
+        ("loop:\n- wait: 1", 1, "runs nothing"),
+        ("loop: []", 1, "is empty"),
+        ("title: a", 1, "`loop` is missing"),
+        ("loop:\n- run: ! grep a b", 2, "in quotes"),
+        ("loop:\n\t- a", 2, "a tab"),
+        ("title: a\nloop: a: b", 2, "not valid YAML"),
+        ("loop: &a [*a]", 1, "aliases"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_line_and_a_remedy(tmp_path, text, line, said):
+    path = write_bug(tmp_path, text)
+    with pytest.raises(LabError, match=f"^{re.escape(f'{path}:{line}: ')}.*{re.escape(said)}"):
+        load(path)
+
+
+@pytest.mark.parametrize("data", [b"", b"just text", b"- a list", b"\x7fELF\0\1\2"])
+def test_what_is_no_bug_file_is_refused(tmp_path, data):
+    (tmp_path / "bug.yml").write_bytes(data)
+    with pytest.raises(LabError, match=r"bug\.yml:1: "):
+        load(tmp_path / "bug.yml")
+
+
+def test_all_mistakes_are_told_at_once(tmp_path):
+    with pytest.raises(LabError) as refusal:
+        load(write_bug(tmp_path, "loop: [a]\ntimeout: soon\nreset: maybe"))
+    assert re.findall(r"yml:(\d+)", str(refusal.value)) == ["2", "3"]
+
+
+def test_a_steps_options_come_before_its_services_and_the_bugs(tmp_path):
+    text = """
+        timeout: 1
+        services: {s: {run: a, timeout: 2}}
+        loop: [a, start: s, {stop: s, timeout: 3}, {repeat: 1, timeout: 4, steps: [stop: s]}]
+    """
+    steps = loop_spec(load(write_bug(tmp_path, text)).bug)["loop"]
+    assert [step["timeout"] for step in steps[:3] + steps[3]["steps"]] == [1, 2, 3, 4]
+
+
+def test_the_manuals_examples_are_valid(tmp_path):
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    blocks = [b for page in pages for b in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
+    examples = [block for block in blocks if block.startswith("format:")]
+    assert examples
+    for example in examples:
+        for source in re.findall(r"[\w-]+\.c\b", example):
+            (tmp_path / source).touch()
+        assert load(write_bug(tmp_path, example)).bug.builds

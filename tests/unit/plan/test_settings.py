@@ -1,0 +1,61 @@
+import pytest
+
+from ansible_collections.crashloop.lab.plugins.module_utils.errors import LabError
+from ansible_collections.crashloop.lab.plugins.plugin_utils.plan import settings
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "parsed"),
+    [
+        ("bug", 596210, "596210"),
+        ("keep", "false", False),
+        ("keep", True, True),
+        ("platforms", "el7, el9,el7", ["el7", "el9"]),
+        ("platforms", ["el7"], ["el7"]),
+        ("platforms", "all", "all"),
+        ("arches", "amd64,arm64", ["x86_64", "aarch64"]),
+        ("cycles", "500", 500),
+        ("seed", 0, 0),
+        ("replicas", "auto", None),
+    ],
+)
+def test_values(name, given, parsed):
+    assert getattr(settings.parse({name: given}), name) == parsed
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "said"),
+    [
+        ("keep", "flase", "true or false"),
+        ("cycles", "0", "greater than or equal to 1"),
+        ("cycles", True, "whole number"),
+        ("confidence", "95", "less than 1"),
+        ("budget", "5m", "no unit"),
+        ("budget", "nan", "must be"),
+        ("platforms", "rhel7", "Did you mean `el7`"),
+        ("platforms", "", "is empty"),
+    ],
+)
+def test_wrong_values(name, given, said):
+    with pytest.raises(LabError, match=f"Variable `{name}`: .*{said}"):
+        settings.parse({name: given})
+
+
+@pytest.mark.parametrize(
+    ("extra", "others", "meant"),
+    [
+        ({"platform": "el7"}, [], "platforms"),
+        ({"arch": "x86_64"}, [], "arches"),
+        ({"Cycles": "9"}, [], "cycles"),
+        ({}, ["crashloop_build"], "crashloop_builds"),
+    ],
+)
+def test_a_near_miss_is_refused(extra, others, meant):
+    with pytest.raises(LabError, match=f"Did you mean `{meant}`"):
+        settings.refuse_near_misses(extra, others)
+
+
+def test_only_near_misses_are_refused():
+    settings.refuse_near_misses({"bug": "1", "ansible_user": "a"}, ["platform", "crashloop_seed"])
+    with pytest.raises(LabError, match="without spaces"):
+        settings.refuse_near_misses({"platforms": "el7,", "_raw_params": "el9"}, [])
