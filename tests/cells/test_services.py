@@ -17,6 +17,8 @@ def bug(service, *steps, rest=""):
     "service",
     [
         "run: served",
+        f"run: 'served 15=exit0 $NOTHING', {UP}",
+        f"run: 'cd . && A=1 $CRASHLOOP_BIN/served >log 2>&1', logs: log, {UP}",
         f"run: served, {UP}",
         f"run: served 15=exit0, {UP}",
         f"run: served 15=exit3, {UP}, status: [3]",

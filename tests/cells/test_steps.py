@@ -10,6 +10,18 @@ def test_a_failure_status_and_the_output_before_it(lab):
     assert len(finding["examples"][0]["steps"]) == 1
 
 
+def test_the_last_command_names_the_finding_and_gets_its_variables(lab):
+    (lab.bug / "last.sh").write_text("#!/bin/sh\nexit $STATUS\n")
+    (lab.bug / "last.sh").chmod(0o755)
+    finding = lab.finding("loop: ['cd .; STATUS=5 ./last.sh >/dev/null']")
+    assert facts(finding, "process", "status") == ("last.sh", 5)
+
+
+def test_a_last_command_that_is_the_shells_own_still_runs(lab):
+    steps = "'true; cd /', 'true; ! false', 'for i in 1; do :; done', 'true; umask 022'"
+    assert lab.clean(f"loop: [{steps}]")["cycles"] == 2
+
+
 def test_status_names_codes_that_are_no_finding(lab):
     steps = "{run: exit 3, status: [3]}, {run: no-such-command, status: 127}"
     assert lab.clean(f"loop: [{steps}]")["cycles"] == 2

@@ -78,6 +78,7 @@ def ordinary_user():
     yield home, options
     run("podman", "system", "migrate", cwd=home, **options)  # ends that user's Podman helper
     succeed("userdel", "--force", name)
+    Path(f"/dev/shm/libpod_rootless_lock_{account.pw_uid}").unlink(missing_ok=True)
     shutil.rmtree(home)
 
 

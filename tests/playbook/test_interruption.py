@@ -37,7 +37,9 @@ def start(tmp_path):
         )
         started.append(process)
         journals = "reports/*/latest/cells/*/journal.jsonl"
-        wait_for(lambda: any('"cycle"' in p.read_text() for p in tmp_path.glob(journals)), "a cycle")
+        wait_for(
+            lambda: any('"cycle"' in p.read_text() for p in tmp_path.glob(journals)), "a cycle"
+        )
         assert left_behind(tmp_path / "reports")
         return process
 

@@ -8,6 +8,7 @@ import re
 from ..errors import LabError
 from ..userland.base import Userland
 from ..watch.processes import Family
+from . import last_command
 
 # A shell's statuses for "cannot execute" and "not found". The dynamic loader uses 127 too.
 CANNOT_RUN = (126, 127)
@@ -43,7 +44,19 @@ class Commands:
         returncode, said = self.capture(["/bin/sh", "-n", "-c", command], user)
         if returncode:
             raise LabError(f"This platform's /bin/sh cannot parse `{command}`: {said}")
+        last = last_command.find(command)
+        if last and self._is_program(last.name, user):
+            command = f"{command[: last.offset]}exec {command[last.offset :]}"
         return ["/bin/sh", "-c", command]
+
+    def _is_program(self, name: str, user: str | None) -> bool:
+        """As opposed to one of the shell's own commands or keywords, or what might be one."""
+        if "/" in re.sub(r"\$[({].*[)}]", "", name):
+            return True
+        if not _PLAIN.fullmatch(name):
+            return False
+        _, meaning = self.capture(["/bin/sh", "-c", 'command -v -- "$1"', "sh", name], user)
+        return meaning != name
 
     def capture(self, words: list[str], user: str | None) -> tuple[int, str]:
         """Run one of the lab's own checks, and return its status and output."""

@@ -1,6 +1,7 @@
 """Reads YAML with every scalar as text, and remembers the line of each value."""
 
 import codecs
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ KeyPath = tuple[str | int, ...]
 _MOST_BYTES = 1 << 20
 _MOST_VALUES = 100_000
 _MOST_DEPTH = 50
+_FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.DOTALL)
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -68,7 +70,10 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")  # what Windows editors call ANSI
     # DOS's end-of-file mark and the padding of a cut-off copy are no content.
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+    # Copied from a web page. A no-break space in `fail_on` would silently never match.
+    fenced = _FENCED.fullmatch(text := text.replace("\xa0", " "))
+    return "".join(fenced.groups()) if fenced else text
 
 
 def _refuse_tags_and_depth(path: Path, text: str) -> None:

@@ -42,6 +42,7 @@ def _base_name(text: str) -> str:
 
 _Kind = Annotated[str, one_of("kind", KINDS)]
 _Verb = Annotated[str, one_of("step", [v for v in VERBS if v not in ("repeat", "shuffle")])]
+_Remark = Annotated[str | None, AfterValidator(lambda text: text or None)]
 _Process = Annotated[Text, AfterValidator(_base_name)]
 
 
@@ -140,8 +141,8 @@ def _state(path: str) -> str:
 
 class Bug(Contents):
     format: int
-    title: Text | None = None
-    url: Text | None = None
+    title: _Remark = None
+    url: _Remark = None
     fidelity: Annotated[str, one_of("fidelity", ("real", "model"))] = "real"
     platforms: Platforms = ["el9"]
     arches: Arches | None = None

@@ -43,8 +43,7 @@ def summarise(records: Iterable[Record], match: list[Rule]) -> History:
             history.kept = record["name"]
         ended = ended or kind == "end"
     if not ended and not history.error:
-        stage = "finish" if history.start else "start"
-        history.error = f"The cell did not {stage}: the run was interrupted, or failed before it."
+        history.error = "The cell did not finish: the run failed, was interrupted, or goes on."
     history.findings = sorted(by_signature.values(), key=lambda f: (not f["matches"], -f["count"]))
     return history
 

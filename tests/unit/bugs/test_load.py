@@ -36,6 +36,9 @@ def test_scalars_stay_as_typed(tmp_path):
         codecs.BOM_UTF8 + SAMPLE.replace("\n", "\r\n").encode(),
         SAMPLE.encode("utf-16"),
         SAMPLE.encode("cp1252"),
+        SAMPLE.replace(" ", "\xa0").encode(),
+        f"```yaml\n{SAMPLE}```\n".encode(),
+        f"{SAMPLE}url:\n".encode(),
         f"---\n# a comment\n{SAMPLE}...\n".encode(),
     ],
 )

@@ -30,7 +30,9 @@ def planned(tmp_path, **variables):
 def record(run, build, cycles, excerpt=None):
     (cell,) = (c for c in run.plan().cells if (c.build, c.platform) == (build, "el9"))
     journal = Journal(run.cell(cell))
-    crash = findings.named({"kind": "crash", "process": "d", "signal": "SIGBUS", "excerpt": excerpt})
+    crash = findings.named(
+        {"kind": "crash", "process": "d", "signal": "SIGBUS", "excerpt": excerpt}
+    )
     failure = {"findings": [crash], "steps": ["run a"], "logs": []} if excerpt else {}
     for number in range(1, cycles + 1):
         journal.append({"type": "cycle", "cycle": number, "seconds": 1 / 3, **failure})
