@@ -11,7 +11,7 @@ from tests.support import ROOT, Lab
 @pytest.fixture(scope="session")
 def lab_host():
     """This machine, made ready for containers by the lab's own role."""
-    role = "-m include_role -a name=crashloop.lab.lab_host".split()
+    role = ["-m", "include_role", "-a", "name=crashloop.lab.lab_host"]
     variables = f'{{"lab_host_install": true, "lab_host_cache": "{paths.cache()}"}}'
     command = ["ansible", "localhost", *role, "-e", variables]
     subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, check=True)

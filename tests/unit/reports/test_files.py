@@ -89,9 +89,19 @@ def test_results_have_the_promised_keys(run):
     results = json.loads(run.results.read_text())
     assert (results["format"], results["bug"], results["passed"]) == (1, "v1.2", False)
     expected = {
-        **{"build": "old", "platform": "el9", "arch": "aarch64", "glibc": "2.34", "host": "box"},
-        **{"emulated": False, "expect": "fail", "controls": [], "outcome": "reproduced"},
-        **{"cycles": 10, "failures": 10, "matches": 10, "seconds": 3.333},
+        "build": "old",
+        "platform": "el9",
+        "arch": "aarch64",
+        "glibc": "2.34",
+        "host": "box",
+        "emulated": False,
+        "expect": "fail",
+        "controls": [],
+        "outcome": "reproduced",
+        "cycles": 10,
+        "failures": 10,
+        "matches": 10,
+        "seconds": 3.333,
     }
     cell = results["cells"][4]
     assert {key: cell[key] for key in expected} == expected
