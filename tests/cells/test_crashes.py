@@ -43,9 +43,11 @@ def test_a_shell_neither_doubles_nor_hides_a_crash(lab, command):
     assert lab.finding(f"{FAULTY}loop: ['{command}']")["kind"] == "crash"
 
 
-def test_a_probe_and_background_load_are_watched(lab):
-    for step in ["until: 'faulty plain; true'", "{run: faulty plain, background: true}"]:
-        assert lab.finding(f"{FAULTY}loop:\n- {step}\n- wait: 30")["kind"] == "crash"
+@pytest.mark.parametrize(
+    "steps", ["until: 'faulty plain; true'", "{run: faulty plain, background: true}, wait: 30"]
+)
+def test_a_probe_and_background_load_are_watched(lab, steps):
+    assert lab.finding(f"{FAULTY}loop: [{steps}]")["kind"] == "crash"
 
 
 def test_the_pid_is_the_containers_and_the_address_the_faults(container):
