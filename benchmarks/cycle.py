@@ -15,7 +15,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils.host.podman import P
 from ansible_collections.crashloop.lab.plugins.module_utils.runner.workers import WorkerLink
 
 HERE = Path(__file__).resolve().parent
-ROUNDS = 15
+ROUNDS = 25
 
 
 class Case(NamedTuple):
@@ -27,8 +27,8 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("596210", "fixed-in-qpid", "596210.sh", ["spin", "nap", "grep"], 50),
-    Case(str(HERE / "bugs" / "short"), "only", "short.sh", ["plain"], 500),
+    Case("596210", "fixed-in-qpid", "596210.sh", ["spin", "nap", "grep"], 30),
+    Case(str(HERE / "bugs" / "short"), "only", "short.sh", ["plain"], 300),
 ]
 
 

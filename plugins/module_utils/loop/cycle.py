@@ -148,7 +148,7 @@ class Cycle:
 
     def _pump(self, seconds: float) -> None:
         self.tracer.pump(seconds)
-        if self.tracer.called:
+        if self.tracer.waiter.called:
             raise LabError("The run was interrupted.")
         if self._exits != self.tracer.exits:
             self._exits = self.tracer.exits

@@ -57,7 +57,7 @@ class Worker:
             keep = self._cell["keep"] and self._tally.failures > 0
         except (LabError, OSError) as error:
             last = {"type": "error", "message": self._explain(error)}
-            keep = self._cell["keep"] and not self._tracer.called
+            keep = self._cell["keep"] and not self._tracer.waiter.called
         except Exception:
             last = {"type": "error", "message": f"A defect in crashloop:\n{traceback.format_exc()}"}
         try:
@@ -101,12 +101,12 @@ class Worker:
 
     def _next_order(self) -> dict[str, Any]:
         print(json.dumps(dataclasses.asdict(self._tally)), flush=True)
-        while not self._tracer.called:
+        while not self._tracer.waiter.called:
             self._tracer.pump(None)
         line = sys.stdin.readline()
         if not line:
             raise LabError("The run was interrupted.")
-        self._tracer.called = False
+        self._tracer.waiter.called = False
         return dict(json.loads(line))
 
     def _batch(self, loop: Loop, until: int | None) -> None:

@@ -12,6 +12,7 @@ from ..host.podman import Podman
 from ..watch import procfs
 from ..watch.processes import Process
 from ..watch.tracer import Tracer
+from ..watch.waiting import spawning
 from .base import Userland
 from .root import Root
 
@@ -45,7 +46,8 @@ class Container(Userland):
         with tempfile.TemporaryDirectory(prefix="crashloop-") as folder:
             pidfile = Path(folder, "pid")
             options = ["--detach", "--interactive", f"--name={self._name}", f"--pidfile={pidfile}"]
-            self._podman.run(*options, "--pull=never", self._image, "/bin/sh", "-c", _INIT)
+            with spawning():
+                self._podman.run(*options, "--pull=never", self._image, "/bin/sh", "-c", _INIT)
             pid = int(pidfile.read_text())
         # Process 1 dies with its tracer, and Podman then removes the container by itself.
         self._init = self.tracer.seize(pid, "the container's first process", follow=False)
@@ -53,7 +55,8 @@ class Container(Userland):
 
     def start_shell(self, fifo: str, user: str | None) -> int:
         options = ["--detach", f"--user={user}"] if user else ["--detach"]
-        self._podman.call("exec", *options, self._name, "/bin/sh", "-c", _SHELL, fifo)
+        with spawning():
+            self._podman.call("exec", *options, self._name, "/bin/sh", "-c", _SHELL, fifo)
         deadline = time.monotonic() + _SHELL_SECONDS
         while time.monotonic() < deadline:
             written = self.root.read_short(f"{fifo}.pid")
@@ -78,5 +81,6 @@ class Container(Userland):
         self.tracer.kill(self.tracer.own, *self.tracer.families())
         if keep:
             return self._name
-        self._podman.remove(self._name)
+        with spawning():
+            self._podman.remove(self._name)
         return None

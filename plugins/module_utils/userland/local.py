@@ -13,6 +13,7 @@ from typing import Any
 
 from ..errors import LabError
 from ..watch.tracer import Tracer
+from ..watch.waiting import spawning
 from . import snapshot
 from .base import Userland
 from .root import Root
@@ -62,7 +63,7 @@ class Local(Userland):
             identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": groups}
             env = {"HOME": account.pw_dir, "USER": account.pw_name, "LOGNAME": account.pw_name}
             os.chmod(self.base, 0o711)
-        with open(fifo, "rb") as commands:
+        with open(fifo, "rb") as commands, spawning():
             shell = subprocess.Popen(
                 ["/bin/sh"],
                 stdin=commands,

@@ -8,7 +8,6 @@ have one tracer, and whoever waits for anything must call `pump`: tracees stand 
 from __future__ import annotations
 
 import os
-import select
 import signal
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from typing import Any, NamedTuple
 from ..errors import LabError
 from . import faults, procfs, ptrace
 from .processes import Family, Fault, Process
+from .waiting import Waiter
 
 _STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _EVENTS_AT_ONCE = 256  # so that a subject that never rests cannot hold off a time-out
@@ -32,22 +32,18 @@ class Crash(NamedTuple):
 
 class Tracer:
     def __init__(self, contact: int) -> None:
-        """`contact` is a descriptor that ends a `pump` and sets `called` when it is readable."""
-        self.called = False
+        """`contact` is a descriptor that ends a `pump` when it is readable."""
+        self.waiter = Waiter(contact)
         self.context: Any = None  # kept with each fault
         self.crashes: list[Crash] = []  # for the caller to take
         self.events = 0
         self.exits = 0
         self.own = Family()  # the lab's shells and the container's first process
         self.strays = Family()  # processes whose parent was killed as it forked them
-        self._contact = contact
         self._threads: dict[int, Process] = {}
         self._newborn: set[int] = set()  # stopped, and not yet named by their parent's event
         self._expected: dict[int, tuple[Family, bool]] = {}
         self._backlog = False
-        self._wake, wake_write = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.set_wakeup_fd(wake_write, warn_on_full_buffer=False)
 
     def seize(self, pid: int, name: str, *, follow: bool) -> Process:
         """Attach to one of the lab's own processes; with `follow`, to its descendants too."""
@@ -88,13 +84,7 @@ class Tracer:
 
     def pump(self, timeout: float | None) -> None:
         """Wait up to `timeout` for events, and handle those that there are."""
-        watched = [self._wake] if self.called else [self._wake, self._contact]
-        readable, _, _ = select.select(watched, [], [], 0 if self._backlog else timeout)
-        if self._contact in readable:
-            self.called = True
-        if self._wake in readable:
-            os.read(self._wake, 4096)
-        elif not self._backlog:
+        if not self.waiter.wait(0 if self._backlog else timeout) and not self._backlog:
             return
         for _ in range(_EVENTS_AT_ONCE):
             try:
