@@ -71,7 +71,7 @@ class Worker:
         if isinstance(error, LabError):
             return str(error)
         try:
-            self._tracer.pump(0.1)
+            self._tracer.pump_until(lambda: False, 0.1)
             self._userland.check()  # files vanish when their container is killed
         except LabError as cause:
             return str(cause)
