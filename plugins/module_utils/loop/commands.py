@@ -64,8 +64,12 @@ class Commands:
         fd = userland.root.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
         os.fchmod(fd, 0o666)
         os.close(fd)
-        family = userland.shell(user).launch(words, output)
-        userland.tracer.pump_until(lambda: family.returncode is not None, _CHECK_SECONDS)
+        shell = userland.shell(user)
+        family = shell.launch(words, output)
+        userland.tracer.pump_until(
+            lambda: family.returncode is not None or shell.process.returncode is not None,
+            _CHECK_SECONDS,
+        )
         userland.check()
         if family.returncode is None:
             raise LabError(f"{words[0]} did not end within {_CHECK_SECONDS} s on this platform.")

@@ -72,6 +72,10 @@ class Loop:
         self._number += 1
         with self._cycle(str(self._number)) as (cycle, steps):
             reason = self._perform(cycle, steps, [*self._resume, *self._spec["loop"]])
+            if cycle.evidence.findings:
+                # In a container that is killed, the subject's end may be seen before the shell's.
+                # That is no finding, and this raises, as a doomed shell starts nothing.
+                self._commands.capture(["/bin/sh", "-c", ":"], self._userland.user)
             record = self._record(cycle, reason)
         self._must_reset = self._spec["reset"] == "always" or "findings" in record
         return {**record, "seconds": round(time.monotonic() - began, 6)}
