@@ -45,7 +45,10 @@ class Shell:
         self.send(f"( {self._line(words, os.devnull)}; : )")
         self._tracer.pump_until(lambda: family.root or self.process.returncode, _FORK_SECONDS)
         if not family.root or not family.alive:
-            raise LabError("The lab's shell could not fork. Check the limits on processes.")
+            raise LabError(
+                "The lab's shell was killed, or could not fork. Check that nothing else removes "
+                "containers, and the limits on processes."
+            )
         self._tracer.enlist(family.root)
         return Shell(self._tracer, family.root, fd, self._work)
 
