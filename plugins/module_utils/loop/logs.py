@@ -23,9 +23,8 @@ class Log:
     def __init__(self, name: str, owner: object, fd: int, *, skip: bool) -> None:
         self.name = name
         self.owner = owner
-        self.counts = (
-            True  # whether its lines are the subject's, for `fail_on`, `ready` and `until`
-        )
+        # Whether its lines are the subject's, for `fail_on`, `ready` and `until`.
+        self.counts = True
         self.dropped = 0
         self.text = bytearray()
         self._fd = fd  # held open, so that a log that is renamed or deleted is read to its end

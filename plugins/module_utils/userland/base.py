@@ -124,7 +124,7 @@ class Userland(abc.ABC):
     def subshell(self, user: str | None) -> Shell:
         """A free shell for a command that stays, in a session where `kill 0` hits nothing else.
 
-        They are used again: a fork and a `setsid` for each command slowed short cycles by a fifth.
+        They are used again: a fork and a `setsid` for each command cost short cycles about 15%.
         """
         parent = self.shell(user)
         pool = self._subshells.setdefault(parent, [])
