@@ -196,3 +196,8 @@ def wait_for(condition, what):
         assert time.monotonic() < deadline, f"still waiting for {what}"
         time.sleep(0.05)
     return found
+
+
+def sample(name):
+    (path,) = ROOT.glob(f"tests/evidence/*/{name}.txt")
+    return path.read_text()

@@ -52,11 +52,25 @@ def _in(finding: Finding) -> str:
     return f" in {finding['site'][0]}" if finding.get("site") else ""
 
 
+def _title(finding: Finding, what: str) -> str:
+    """A text may not name the process, and does not tell the step. It may give a reason."""
+    whose = f"{finding['process']}: " if finding["process"] else ""
+    why = f" ({finding['reason'][:_TITLE_WIDTH]})" if _reason(finding) else ""
+    is_told = "sources" in finding and "step" not in finding
+    return f"{whose}{what}{why}{'' if is_told else f' {_when(finding)}'}"
+
+
+def _reason(finding: Finding) -> str | None:
+    return None if finding.get("site") else finding.get("reason")
+
+
 def _crash(finding: Finding) -> tuple[str, list[Any]]:
-    process, how, when = finding["process"], finding["signal"], _when(finding)
+    process, how = finding["process"], finding["signal"]
     # A library's fault is the same in every program that loads it, and whenever it strikes.
     owner = None if finding.get("in_library") else process
-    return f"{process}: {how}{_in(finding)} {when}", [owner, how, finding.get("site") or when]
+    where = finding.get("site") or _reason(finding) or _when(finding)
+    # Many dumps do not name their signal. It is then the usual one: an abort shows in the stack.
+    return _title(finding, f"{how or 'crashed'}{_in(finding)}"), [owner, how or "SIGSEGV", where]
 
 
 def _stuck(finding: Finding) -> tuple[str, list[Any]]:
@@ -67,18 +81,21 @@ def _stuck(finding: Finding) -> tuple[str, list[Any]]:
     what += _in(finding) + (f" after {fault}" if fault else "")
     if pending := finding.get("pending"):
         what += f" with {' and '.join(pending)} pending"
-    site = finding.get("site") or finding.get("command")
+    site = finding.get("site") or finding.get("command") or _reason(finding)
     identity = [process, when, activity, fault, pending, site, finding.get("company")]
-    return f"{process}: {what} {when}", identity
+    return _title(finding, what), identity
 
 
 def _exit(finding: Finding) -> tuple[str, list[Any]]:
     how = finding.get("signal") or f"status {finding.get('status')}"
-    title = f"{finding['process']}: ended with {how} {_when(finding)}"
+    title = _title(finding, f"ended with {how}")
     return title, [title, finding.get("command")]
 
 
 def _log(finding: Finding) -> tuple[str, list[Any]]:
+    if "matched" not in finding:  # a checker's report, with a stack
+        title = _title({**finding, "reason": None}, f"{finding['line']}{_in(finding)}")
+        return title, [finding["line"], finding["site"]]
     # A line is read some time after it was written, so its step is no part of its identity.
     text = without_numbers(finding["matched"])[:_TITLE_WIDTH]
     return f"{finding['log']}: {text}", [text]

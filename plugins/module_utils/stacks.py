@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from typing import Any
 
 # `function`, `module`, `offset`, `file` and `line`, each None if unknown; and `library`, which is
-# true where the module is not the program itself.
+# true where the module is not the program itself. Of a frame that was read from a text, only the
+# offset `in_page` may be known.
 Frame = dict[str, Any]
 
 HANDLER_CALLED = "<signal handler called>"
@@ -71,7 +72,7 @@ def plain_name(demangled: str) -> str:
     return "".join([*kept, name[start:] if start >= 0 else ""])
 
 
-def _without_templates(name: str) -> str:
+def without_templates(name: str) -> str:
     """Their arguments are spelled differently by each compiler and architecture."""
     depth = 0
     kept: list[str] = []
@@ -87,7 +88,14 @@ def _without_templates(name: str) -> str:
 def label(frame: Frame) -> str:
     if frame["function"]:
         return str(frame["function"])
+    if frame.get("in_page") and frame["module"]:
+        return f"{frame['module']}+0x...{frame['offset']:03x}"
     return f"{frame['module']}+{frame['offset']:#x}" if frame["module"] else "??"
+
+
+def is_runtime(frame: Frame) -> bool:
+    module, function = frame["module"] or "", frame["function"] or ""
+    return bool(_RUNTIME_MODULE.fullmatch(module) or _RUNTIME_FUNCTION.fullmatch(function))
 
 
 def _own(stack: list[Frame]) -> Iterator[Frame]:
@@ -98,10 +106,10 @@ def _own(stack: list[Frame]) -> Iterator[Frame]:
         if function == HANDLER_CALLED:
             if found:
                 return  # a signal interrupts whatever happens to run
-        elif not module:
+        elif not module and not function:
             if index:
                 return  # an overwritten return address; the first may be a wild call's target
-        elif not _RUNTIME_MODULE.fullmatch(module) and not _RUNTIME_FUNCTION.fullmatch(function):
+        elif not is_runtime(frame):
             found = True
             yield frame
 
@@ -115,7 +123,7 @@ def site(stack: list[Frame]) -> tuple[list[str], bool]:
     own = list(_own(stack))
     # Offsets change with every build, so only the blamed frame is known by one.
     own[1:] = [frame for frame in own[1:] if frame["function"]]
-    names = [_without_templates(label(frame)) for frame in own]
+    names = [without_templates(label(frame)) for frame in own]
     repeated = sorted(name for name, count in Counter(names).items() if count > 2)
     if len(stack) >= _RECURSION_FRAMES and repeated:
         return repeated[:_SITE_FRAMES], False  # which of them ran out of stack is chance
@@ -132,5 +140,5 @@ def has_in_order(names: list[str], wanted: list[str]) -> bool:
 
 def _is_called(name: str, wanted: str) -> bool:
     """As with a breakpoint, outer scopes and template arguments may be left out."""
-    spellings = (name, _without_templates(name), _ALIAS.sub("", name))
+    spellings = (name, without_templates(name), _ALIAS.sub("", name))
     return any(each == wanted or each.endswith(f"::{wanted}") for each in spellings)

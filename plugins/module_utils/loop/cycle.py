@@ -99,6 +99,15 @@ class Cycle:
                     "If this is meant to happen, give the step `status: [127]`."
                 )
 
+    def end(self) -> None:
+        self.take_crashes()
+        self.end_step(last=True)
+        names: dict[str, str] = {}
+        for family, owner in self.owners.items():
+            if isinstance(owner, str):
+                names[owner] = family.last_failed or names.get(owner, owner)
+        self.evidence.add_told(names)
+
     def launch(
         self, command: str, step: Step, service: str | None = None, *, stays: bool = False
     ) -> Job:

@@ -6,11 +6,13 @@ import math
 import re
 import time
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from ..findings import Finding, Rule, accepts, named, without_numbers
 from .logs import Log, Logs, Search
+from .told import Told
 
 _MOST_OF_A_KIND = 100  # findings of one signature in one cycle
 _EXCERPT_LOGS, _LINES_BEFORE, _LINES_AFTER, _LINE_WIDTH = 12, 15, 30, 500
@@ -39,6 +41,7 @@ class Evidence:
         self.findings: list[Finding] = []
         self.ignored: Counter[str] = Counter()  # by title
         self._ignore = ignore
+        self._told = Told(logs)
         self._fail_on = [Search(pattern) for pattern in fail_on]
         self._lines: set[tuple[str, str]] = set()
         self._signatures: Counter[str] = Counter()
@@ -57,8 +60,25 @@ class Evidence:
 
         `facts` may have the `marks` of an earlier moment.
         """
-        offsets = facts.pop("marks") if "marks" in facts else self.marks()
+        now = self.marks()
+        offsets = facts.pop("marks", now)
+        self._told.read(owner)
+        if facts["kind"] == "crash" or facts.get("fault"):
+            self._told.add_to_crash(facts)
+        elif facts["kind"] == "exit":
+            facts = self._told.explain_exit(facts, owner)
         return self._add(facts, _Marks(offsets, owner))
+
+    def add_told(self, names: Mapping[str, str]) -> None:
+        """At the end of a cycle. `names` has for each service the member that failed last."""
+        for service in names:
+            self._told.read(service)
+        for facts, owner in self._told.unseen():
+            if isinstance(owner, str):
+                # When it was written is not known, so its step is not either.
+                process = facts["process"] or names[owner]
+                facts.update(process=process, service=owner)
+                self._add(facts, _Marks({log: log.end for log in self.logs.all}, owner))
 
     def _add(self, facts: Finding, marks: _Marks) -> bool:
         finding = named(facts)

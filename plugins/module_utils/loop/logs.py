@@ -164,9 +164,13 @@ class Logs:
 
     def is_old(self, log: Log, end: int) -> bool:
         """Whether a line only seems new, as rotation has copied its file to another name."""
-        return not log.before[0] and any(
-            end <= other.before[0] and other.name != log.name and log.has_at(*other.before)
-            for other in self.of(log.owner)
+        return end <= self.old_end(log)
+
+    def old_end(self, log: Log) -> int:
+        """Where those lines end."""
+        others = () if log.before[0] else (o for o in self.of(log.owner) if o.name != log.name)
+        return max(
+            (o.before[0] for o in others if o.before[0] and log.has_at(*o.before)), default=0
         )
 
     def portable(self, text: str) -> str:

@@ -107,8 +107,7 @@ class Loop:
             return None
         self._number = number
         with self._cycle("late") as (cycle, _):
-            cycle.take_crashes()
-            cycle.end_step(last=True)
+            cycle.end()
             record = self._record(cycle, "it only holds what happened after the last cycle")
         return {**record, "seconds": 0}
 
@@ -171,8 +170,7 @@ class Loop:
         steps.abandon_services()
         while strays := self._strays():
             self._tracer.kill(*strays)
-        cycle.take_crashes()
-        cycle.end_step(last=True)
+        cycle.end()
         self._matched |= cycle.logs.matched
         if any(f["kind"] == "hang" and f["step"] == "start" for f in cycle.evidence.findings):
             self._require_ready_log(cycle)

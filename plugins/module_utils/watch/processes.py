@@ -58,6 +58,7 @@ class Family:
         self.root: Process | None = None
         self.alive: dict[int, Process] = {}  # oldest first
         self.last_ended: Process | None = None
+        self.last_failed: str | None = None  # the name of the latest to exit with a failure status
         self.crash_signals: set[int] = set()
         self.failed = False  # a member had a crash that is not ignored
         self.doomed = False

@@ -361,6 +361,8 @@ class Tracer:
         process.returncode = returncode
         del process.family.alive[tid]
         process.family.last_ended = process
+        if returncode > 0:
+            process.family.last_failed = process.name
         self._expected.pop(tid, None)
         fault = next(iter(process.faults.values()), None)
         if not fault and -returncode in faults.SIGNALS and -returncode not in process.sent:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ...module_utils import conditions
-from .values import Mistake, Model, Replicas, one_of
+from .values import Mistake, Model, Replicas, before, one_of, or_else
 
 _USUAL_SECONDS = 0.01
 _Delay = Annotated[float, Field(gt=0, le=10, allow_inf_nan=False)]
@@ -28,13 +28,6 @@ class Condition(Model):
     heap: bool = False
     replicas: Replicas = 1
 
-    @model_validator(mode="before")
-    @classmethod
-    def _by_name(cls, data: Any) -> Any:
-        if data == "":
-            raise Mistake("is empty. Give it keys, such as `{hold: exit}`, or say `undisturbed`.")
-        return {} if data == "undisturbed" else data
-
     @model_validator(mode="after")
     def _seconds_need_hold(self) -> Self:
         if self.seconds and not self.hold:
@@ -44,3 +37,12 @@ class Condition(Model):
     def as_json(self) -> dict[str, Any]:
         usual = {"seconds": _USUAL_SECONDS} if self.hold else {}
         return {**usual, **self.model_dump(exclude_defaults=True)}
+
+
+def _by_name(data: Any) -> Any:
+    if data == "":
+        raise Mistake("is empty. Give it keys, such as `{hold: exit}`, or say `undisturbed`.")
+    return {} if data == "undisturbed" else data
+
+
+Pinned = Annotated[Condition, before(_by_name, or_else({"const": "undisturbed"}))]

@@ -5,21 +5,33 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, model_validator
 
 from .. import platforms
 from ..words import unknown
 from . import document
 from .pins import Template, is_url
 from .validation import validated
-from .values import Arches, Listed, Mistake, Model, NotEmpty, Separated, Text, Versioned
+from .values import (
+    TEXT,
+    Arches,
+    Listed,
+    Mistake,
+    Model,
+    NotEmpty,
+    Separated,
+    Text,
+    Versioned,
+    before,
+    or_else,
+)
 
 OWN_FILE = "crashloop-platforms.yml"
 _SHIPPED = Path(platforms.__file__).with_name("images.yml")
 
 
 def _or_text(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+    return before(lambda value: {key: value} if isinstance(value, str) else value, or_else(TEXT))
 
 
 def _image(text: str) -> str:
@@ -55,6 +67,8 @@ class Repo(Model):
 
 
 class Platform(Model):
+    model_config = ConfigDict(json_schema_extra={"required": []})  # `image` can stand for the name
+
     name: Text
     image: Annotated[Template, AfterValidator(_image)] | None = None
     debian: Text | None = None  # a suite, for mmdebstrap

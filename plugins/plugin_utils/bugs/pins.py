@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator
 
 from ..words import unknown
-from .values import Listed, Mistake, Text
+from .values import TEXT, Listed, Mistake, Text, before
 
 KINDS = ("deb", "rpm", "conda")
 PLACEHOLDERS = ("platform", "dist", "arch")
@@ -78,7 +78,12 @@ def _conda(pin: str) -> str:
     return pin
 
 
-_Lines = BeforeValidator(_each_line)
+_CHECKED = {
+    "type": "object",
+    "properties": {"url": TEXT, "sha256": {}},
+    "required": ["url", "sha256"],
+}
+_Lines = before(_each_line, lambda pins: {**pins, "items": {"anyOf": [pins["items"], _CHECKED]}})
 _Rpm = Annotated[Template, _package(r"\w[\w.+~^:-]*", "name-1.4-2.el9")]
 _Deb = Annotated[
     Template, _package(r"[a-z0-9][a-z0-9.+-]*(?::\w+)?(?:=[\w.+~:*-]+)?", "name=1.4-2")

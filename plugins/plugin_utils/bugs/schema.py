@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, Tag, model_validator
 
 from ...module_utils.findings import Rule
 from ...module_utils.stacks import plain_name
-from .condition import Condition
+from .condition import Pinned
 from .images import Platform, Platforms
 from .pins import CondaPins, DebPins, RpmPins
 from .steps import VERBS, Options, Steps, TextOrMapping
@@ -88,7 +88,7 @@ class Contents(Model):
     conda: CondaPins = []
     compile: Annotated[dict[Name, Arguments], Mapped] = {}
     env: Environment = {}
-    condition: Condition | None = None
+    condition: Pinned | None = None
 
 
 class Build(Contents):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Union
 
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from ..words import nearest, unknown
 from .document import KeyPath
@@ -19,6 +19,8 @@ from .values import (
     Signal,
     Status,
     Text,
+    before,
+    or_else,
 )
 
 
@@ -180,7 +182,7 @@ def _one_verb(step: Any) -> Any:
 Step = Annotated[  # type: ignore[valid-type]
     Union[tuple(Annotated[form, Tag(f"<{form.verb}>")] for form in _FORMS)],  # noqa: UP007
     Discriminator(lambda step: next(f"<{key}>" for key in step if key in VERBS)),
-    BeforeValidator(_one_verb),
+    before(_one_verb, or_else({"type": ["string", "boolean"]})),
 ]
 Steps = Annotated[list[Step], Listed]  # type: ignore[valid-type]
 

@@ -105,13 +105,29 @@ def _describe(details: ErrorDetails) -> str:
     return f"must be {expected}, not {shown}."
 
 
-def one_of(what: str, choices: Collection[str]) -> BeforeValidator:
+Schema = dict[str, Any]
+# For the JSON Schema: what each validator that runs before a type lets a file hold in its place.
+FORMS: dict[Any, Callable[[Schema], Schema]] = {}
+TEXT: Schema = {"type": "string"}
+_NOTHING: Schema = {"type": "null"}
+
+
+def before(convert: Callable[[Any], Any], written: Callable[[Schema], Schema]) -> BeforeValidator:
+    FORMS[convert] = written
+    return BeforeValidator(convert)
+
+
+def or_else(*others: Schema) -> Callable[[Schema], Schema]:
+    return lambda schema: {"anyOf": [schema, *others]}
+
+
+def one_of(what: str, choices: Collection[str], aliases: Collection[str] = ()) -> BeforeValidator:
     def check(word: Any) -> Any:
         if isinstance(word, str) and word not in choices:
             raise Mistake(unknown(what, word, choices))
         return word
 
-    return BeforeValidator(check)
+    return before(check, lambda _: {"enum": [*choices, *aliases]})
 
 
 def _listed(value: Any) -> Any:
@@ -124,8 +140,15 @@ def _separated(value: Any) -> Any:
     return value
 
 
-def _on_text(convert: Callable[[str], Any]) -> BeforeValidator:
-    return BeforeValidator(lambda value: convert(value) if isinstance(value, str) else value)
+def _on_text(convert: Callable[[str], Any], *others: Schema) -> BeforeValidator:
+    return before(
+        lambda value: convert(value) if isinstance(value, str) else value, or_else(*others)
+    )
+
+
+def _one_or_many(schema: Schema) -> Schema:
+    many = schema.get("anyOf", [schema])[0]
+    return {"anyOf": [schema, many["items"], _NOTHING]}
 
 
 def _text(text: str) -> str:
@@ -178,10 +201,10 @@ def _words(text: str) -> list[str]:
 
 
 # A single value reads as a list of one, and nothing at all as an empty one.
-Listed = BeforeValidator(_listed)
-Separated = BeforeValidator(_separated)
+Listed = before(_listed, _one_or_many)
+Separated = before(_separated, or_else(TEXT))
 Unique = AfterValidator(lambda items: list(dict.fromkeys(items)))
-Mapped = _on_text(lambda text: text or {})
+Mapped = _on_text(lambda text: text or {}, _NOTHING)
 NotEmpty = Field(min_length=1)
 
 Text = Annotated[str, AfterValidator(_text)]
@@ -192,13 +215,13 @@ Seconds = Annotated[float, Field(gt=0, le=10**8, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
 Replicas = Annotated[int, Field(ge=1, le=256)]
 Status = Annotated[int, Field(ge=0, le=255)]
-Arguments = Annotated[list[Text], NotEmpty, _on_text(_words)]
+Arguments = Annotated[list[Text], NotEmpty, _on_text(_words, TEXT)]
 Environment = Annotated[
     dict[Annotated[str, AfterValidator(_variable)], Annotated[str, AfterValidator(_no_nul)]], Mapped
 ]
 Arch = Annotated[
     str,
-    one_of("architecture", platforms.ARCHES),
+    one_of("architecture", platforms.ARCHES, platforms.ARCH_ALIASES),
     _on_text(lambda text: platforms.ARCH_ALIASES.get(text, text)),
 ]
 Names = Annotated[list[Text], NotEmpty, Separated, Unique]

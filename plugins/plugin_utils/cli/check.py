@@ -1,4 +1,4 @@
-"""Check bug files without running them."""
+"""Check bug files without running them, and list the marks of a draft."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ import sys
 from ...module_utils.errors import LabError
 from ..bugs import catalogue
 from ..bugs.load import load
+from ..bugs.marks import marks
 from ..reports.text import harmless
 from ..words import counted
 
@@ -18,16 +19,18 @@ def run(arguments: argparse.Namespace) -> int:
     status = 0
     for wanted in arguments.bugs:
         try:
-            found = load(catalogue.find(wanted))
+            path = catalogue.find(wanted)
+            todo = marks(path)
+            for line, what in todo:
+                print(harmless(f"{path}:{line}: TODO: {what}"))
+            found = load(path)
         except LabError as error:
             print(harmless(str(error)), file=sys.stderr)
             status = 1
             continue
         bug = found.bug
         builds = f"{counted(len(bug.builds), 'build')} ({', '.join(bug.builds)})"
-        print(
-            harmless(
-                f"{found.path}: ok, {bug.fidelity}, {builds} on {', '.join(bug.platform_names)}"
-            )
-        )
+        state = f"valid, but a draft with {counted(len(todo), 'mark')}" if todo else "ok"
+        platforms = ", ".join(bug.platform_names)
+        print(harmless(f"{path}: {state}, {bug.fidelity}, {builds} on {platforms}"))
     return status

@@ -1,23 +1,45 @@
 """Parses the command line."""
 
 import argparse
+import importlib
+import os
+import signal
 import sys
 
-from . import check, list_bugs
+from ...module_utils.errors import LabError
+from ..reports.text import harmless
+
+_MODULES = {"list": "list_bugs", "check": "check", "triage": "triage", "new": "new"}
+_MODULES |= {"schema": "schema"}
 
 
 def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
     parser = argparse.ArgumentParser(
         prog="crashloop",
-        description="Reads bug files. To run one: ansible-playbook crashloop.lab.repro -e bug=ID",
+        description="Reads and writes files. To run a bug: "
+        "ansible-playbook crashloop.lab.repro -e bug=ID",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, module in {"list": list_bugs, "check": check}.items():
+    # Only what is asked for is imported: some take a second.
+    for name in [words[0]] if words and words[0] in _MODULES else _MODULES:
+        module = importlib.import_module(f".{_MODULES[name]}", __package__)
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         command.set_defaults(run=module.run)
         module.add_arguments(command)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    arguments = parser.parse_args(argv)
-    return int(arguments.run(arguments))
+    arguments = parser.parse_args(words)
+    try:
+        status = int(arguments.run(arguments))
+        sys.stdout.flush()
+    except LabError as error:
+        print(harmless(str(error)), file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return status

@@ -7,9 +7,9 @@ from .versions import RPM_ARCHES, Package
 
 _DEB_NAME = r"([a-z0-9][a-z0-9.+-]+)(?::(\w+))?"
 _DEB_VERSION = r"(\d[\w.+~:-]*)"
-_DEB_ARCHES = "all|amd64|arm64|i386|armhf|armel|ppc64el|s390x|riscv64"
+DEB_ARCHES = "all|amd64|arm64|i386|armhf|armel|ppc64el|s390x|riscv64"
 # The second letter is the state: with `c` or `n` it has been removed.
-_DPKG_L = re.compile(rf"[uihrp]([ncHUFWti])R?\s+{_DEB_NAME}\s+(\S+)(?:\s+({_DEB_ARCHES})\b)?.*")
+_DPKG_L = re.compile(rf"[uihrp]([ncHUFWti])R?\s+{_DEB_NAME}\s+(\S+)(?:\s+({DEB_ARCHES})\b)?.*")
 _DPKG_QUERY = re.compile(rf"{_DEB_NAME}(?:\t|=){_DEB_VERSION}")
 _APT_LIST = re.compile(rf"{_DEB_NAME}/\S+ {_DEB_VERSION} (\w+) \[(?:installed|upgradable).*")
 _YUM_LIST = re.compile(rf"([\w.+-]+)\.({RPM_ARCHES})\s+((?:\d+:)?[\w.+~^]+-[\w.+~^]+)(?:\s.*)?")

@@ -1,0 +1,68 @@
+"""The speed and the memory of `crashloop triage`, on ordinary logs and on odd lines."""
+
+import os
+import random
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from ansible_collections.crashloop.lab.plugins.plugin_utils.triage.triage import Triage
+
+from .harness import HERE
+
+_MB = 1_000_000
+_LINES = (
+    "Mar  3 22:40:{s:02} web1 sshd[{n}]: Accepted publickey for deploy from 192.0.2.{s} port {n}",
+    "Mar  3 22:40:{s:02} web1 systemd[1]: Started Session {n} of user root.",
+    '192.0.2.{s} - - [03/Mar/2024:22:40:{s:02} +0000] "GET /a/{n}?x=1&y=2 HTTP/1.1" 200 {n} "-" '
+    '"Mozilla/5.0 (X11; Linux x86_64)"',
+    "2024/03/03 22:40:{s:02} [notice] 1#1: signal 17 (SIGCHLD) received from {n}",
+    "2024-03-03 22:40:{s:02}.402 UTC [{n}] ERROR:  duplicate key value violates unique constraint",
+    "2024-03-03 22:40:{s:02},{s} INFO [pool-2-thread-{s}] c.e.Job - process {n} took {s} ms",
+    "03/03 22:40:{s:02} (pid:{n}) The STARTD (pid {n}) exited with status 0",
+)
+_ODD = ("x", "#1 ", "#1 0x1 in (", "[0x1]", "a(", "panic: ", "=3D=\n", "a-1.1-1 ", 'ERROR "')
+
+
+def _write(path: Path, megabytes: int) -> None:
+    """With one crash in each megabyte."""
+    rng = random.Random(1)
+    crash = (HERE.parent / "tests/evidence/written/condor-7x-interleaved.txt").read_text()
+    lines = (rng.choice(_LINES).format(s=rng.randrange(60), n=n) for n in range(_MB // 50))
+    block = "\n".join(lines)[:_MB].rpartition("\n")[0]
+    with path.open("w") as file:
+        for number in range(megabytes):
+            file.write(f"{block}\n{crash.replace('20871', str(30000 + number))}")
+
+
+def _measured(*command: str | Path) -> tuple[float, float]:
+    began = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        usage = os.wait4(process.pid, 0)[2]
+    return time.monotonic() - began, usage.ru_maxrss / 1000
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log")
+        for megabytes in (100, 1000):
+            _write(path, megabytes)
+            seconds, memory = _measured("crashloop", "triage", path)
+            plain, _ = _measured("python", "-c", f"for line in open('{path}'): line.split()")
+            print(
+                f"{megabytes} MB: {megabytes / seconds:.0f} MB/s, {memory:.0f} MB of memory, "
+                f"{seconds / plain:.1f}x the time of splitting each line in Python"
+            )
+        for odd in _ODD:
+            times = []
+            for size in (_MB, 4 * _MB):
+                path.write_text(odd * (size // len(odd)))
+                began = time.process_time()
+                Triage([str(path)])
+                times.append(time.process_time() - began)
+            print(f"{odd!r}: {times[0]:.2f} s for 1 MB, {times[1] / times[0]:.1f}x for 4 MB")
+
+
+if __name__ == "__main__":
+    main()

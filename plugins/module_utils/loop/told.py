@@ -1,0 +1,86 @@
+"""What the subject's logs tell of a crash, set against what the tracer has seen."""
+
+from __future__ import annotations
+
+from ..findings import Finding
+from ..readers.event import Event, Name
+from ..readers.reading import events_of
+from .logs import Log, Logs
+
+# These tell of another process, perhaps a cycle late, or of a fault that it has recovered from.
+_HEARSAY = {"systemd", "systemctl", "coredump", "coredump-list", "kernel", "gdb", "eu-stack"}
+_HEARSAY |= {"strace", "strace-parent", "shell", "backtrace"}
+_OF_A_STACK = ("blame", "frames", "site", "in_library")
+
+
+class Told:
+    def __init__(self, logs: Logs) -> None:
+        self._logs = logs
+        self._offsets: dict[Log, int] = {}
+        self._events: dict[Event, object] = {}  # with their owners, until a finding explains them
+        self._seen: list[Finding] = []  # the tracer's crashes, ignored or not
+
+    def read(self, owner: object) -> None:
+        """Take in an owner's new lines. The logs have just been read."""
+        texts: dict[str, str] = {}
+        for log in self._logs.of(owner):
+            start = max(self._offsets.get(log, 0), self._logs.old_end(log), log.dropped)
+            if log.counts and start < log.end:
+                self._offsets[log] = log.end
+                text = log.text[start - log.dropped :].decode(errors="replace")
+                texts[f"{log.name}:{len(texts)}"] = text
+        if texts:
+            self._events.update((event, owner) for event in events_of(texts))
+
+    def add_to_crash(self, facts: Finding) -> None:
+        """A program's last words, and the stack of its interpreter, can then be matched."""
+        self._seen.append(facts)
+        event = next((e for e in self._events if e.kind == "crash" and _is_of(e, facts)), None)
+        if event:
+            del self._events[event]
+            told = event.facts()
+            facts["line"] = told["line"]
+            if facts.get("frames"):
+                facts["other_stacks"] = [told["frames"]]
+            elif told["frames"]:
+                facts.update({key: told[key] for key in _OF_A_STACK}, no_stack=None)
+
+    def explain_exit(self, facts: Finding, owner: object) -> Finding:
+        """An exit is a crash, if its log says so. Otherwise that may give the reason."""
+        own = [e for e, of in self._events.items() if of == owner and not self._is_seen(e)]
+        event = next((event for event in reversed(own) if event.kind in ("crash", "exit")), None)
+        if not event:
+            return facts
+        del self._events[event]
+        if event.kind == "exit":
+            return {**facts, "line": event.message}
+        is_named = event.naming >= Name.PATH and facts["process"] in ("sh", "busybox")
+        crash = {**facts, **_facts(event), "status": facts.get("status")}
+        return crash if is_named else {**crash, "process": facts["process"]}
+
+    def unseen(self) -> list[tuple[Finding, object]]:
+        """Crashes that no signal has shown: a child's panic, or a sanitizer's report."""
+        events, self._events = self._events, {}
+        return [
+            (_facts(event), owner)
+            for event, owner in events.items()
+            if event.kind == "crash"
+            and not self._is_seen(event)
+            and not {place.source for place in event.places} <= _HEARSAY
+        ]
+
+    def _is_seen(self, event: Event) -> bool:
+        """A second source that was written later, such as a parent's line."""
+        return bool(event.signal or event.by_handler) and any(
+            _is_of(event, facts) for facts in self._seen
+        )
+
+
+def _is_of(event: Event, facts: Finding) -> bool:
+    return not event.pid or not facts.get("pid") or event.pid == facts["pid"]
+
+
+def _facts(event: Event) -> Finding:
+    told = event.facts()
+    detail = f"Read from its log ({', '.join(told['sources'])}); the lab saw no signal."
+    return {**told, "detail": detail, "no_stack": None if told["frames"] else "its log has none."}

@@ -1,0 +1,1 @@
+"""One reader for each format of evidence. Every file here is found by itself."""

@@ -1,0 +1,40 @@
+"""PostgreSQL's server log. FATAL ends only a session, and is no finding."""
+
+from __future__ import annotations
+
+import re
+
+from .. import signals
+from ..event import Event, Name, Role
+from ..rule import reads
+from ..scene import Scene
+
+
+@reads("terminated by signal", r"\(PID (\d{1,7})\) was terminated by signal (\d{1,2})")
+def child_ended(found: re.Match[str], scene: Scene) -> None:
+    event = scene.died("postgres", signals.named(found[2]), pid=int(found[1]))
+    event.call("postgres", Name.GUESS)
+
+
+@reads(
+    "TRAP:",
+    r'TRAP: (\w{1,30}\(".{1,500}?"|failed Assert\(".{1,500}?"\)), File: "[^"]{1,200}", '
+    r"Line: \d{1,7}(?:, PID: (\d{1,7}))?",
+)
+def assertion(found: re.Match[str], scene: Scene) -> None:
+    event = scene.tell("postgres-backend", "crash", signal="SIGABRT", role=Role.BEFORE)
+    event.message, event.pid = f"TRAP: {found[1]}", int(found[2]) if found[2] else None
+    event.call("postgres", Name.THREAD)
+    event.notes.update(backtrace=True, finish=_without_reporter)
+
+
+def _without_reporter(event: Event) -> None:
+    for stack in event.threads:
+        stack[:] = [frame for frame in stack if frame["function"] != "ExceptionalCondition"]
+
+
+@reads("PANIC:", r"\bPANIC: (?:[A-Za-z_]{1,30}(?: |$)){1,4}")
+def panic(found: re.Match[str], scene: Scene) -> None:
+    """Others use the word too, so it counts only with the abort that follows."""
+    event = scene.tell("postgres-backend", "crash", signal="SIGABRT", role=Role.BEFORE)
+    event.message, event.is_certain = found[0].strip(), False

@@ -1,0 +1,84 @@
+"""valgrind. A bad access that the process survives is a `log` finding."""
+
+from __future__ import annotations
+
+import re
+
+from ... import stacks
+from .. import frames, signals
+from ..event import Event, Name
+from ..rule import reads
+from ..scene import FAR, Scene
+
+_PID = r"==(?:[\d:.]{8,20} )?(\d{1,7})=="
+
+
+def _latest(scene: Scene, pid: str, within: int) -> Event | None:
+    events = (event for event in scene.recent(within) if event.source == "valgrind")
+    return next((event for event in events if event.pid == int(pid)), None)
+
+
+def _tell(scene: Scene, pid: str, event: Event) -> None:
+    event.pid = int(pid)
+    event.call(scene.notes.get(("valgrind", pid)), Name.PATH)
+    event.call(scene.notes.get("valgrind"), Name.GUESS)  # a child that was forked has no banner
+    event.stack = event.new_thread()
+
+
+@reads("Command:", rf"{_PID} Command: (\S{{1,300}})")
+def command(found: re.Match[str], scene: Scene) -> None:
+    scene.note(("valgrind", found[1]), found[2])
+    scene.note("valgrind", found[2])
+
+
+@reads(
+    [r"Invalid (?:read|write|free)", "Jump to the"],
+    rf"{_PID} (Invalid (?:read|write|free\(\))|Jump to the invalid address)",
+)
+def error(found: re.Match[str], scene: Scene) -> None:
+    _tell(scene, found[1], scene.tell("valgrind", "log", message=found[2]))
+
+
+@reads("default action", rf"{_PID} Process terminating with default action of signal (\d{{1,2}})")
+def terminating(found: re.Match[str], scene: Scene) -> None:
+    earlier = _latest(scene, found[1], FAR)
+    event = scene.died("valgrind", signals.named(found[2]))
+    _tell(scene, found[1], event)
+    if earlier and earlier.kind == "log":
+        event.notes.update(finish=_finish, error=earlier)
+        earlier.notes.update(finish=_withdraw, death=event)
+
+
+def _is_same(one: Event, other: Event) -> bool:
+    return other.kind == "crash" and stacks.blame(one.stack) == stacks.blame(other.stack)
+
+
+def _withdraw(error: Event) -> None:
+    """The last error is the fault itself, or leads straight to it."""
+    death = error.notes["death"]
+    error.is_certain = bool(death.stack) and not _is_same(error, death)
+
+
+def _finish(death: Event) -> None:
+    error = death.notes["error"]
+    if not error.is_certain:
+        death.message, death.stack = error.message, death.stack or error.stack
+
+
+@reads(
+    ["at 0x[0-9A-F]{1,16}:", "by 0x[0-9A-F]{1,16}:"],
+    rf"{_PID} (at|by) 0x([0-9A-F]{{1,16}}): ((?:(?! ==\d).){{1,2000}}?)"
+    r"(?: \((?:in (\S{1,500})|(\S{1,300}:\d{1,7}))\)|(?<=\?\?\?)(?= ==| ?$))",
+)
+def frame(found: re.Match[str], scene: Scene) -> int | None:
+    event = _latest(scene, found[1], 3000)
+    if not event:
+        return found.start()
+    if found[2] == "at" and event.stack:
+        event.notes["is_over"] = True  # where the block came from, or a report of another sort
+    if not event.notes.get("is_over"):
+        name = "__libc_start_main" if found[4] == "(below main)" else found[4]
+        made = frames.native(name, found[5], found[3], source=found[6])
+        # valgrind loads a program and its libraries where it likes, so addresses say nothing.
+        scene.go_on(event).add(made if found[5] else {**made, "library": False})
+    return None

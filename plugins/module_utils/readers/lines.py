@@ -1,0 +1,111 @@
+"""Joins lines into one run of words, without what quoting, grep and loggers put before them.
+
+The formats read only this, so a text that was wrapped, flattened or spaced out reads the same.
+"""
+
+from __future__ import annotations
+
+import bisect
+import re
+from collections import Counter
+from typing import NamedTuple
+
+_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?"
+_DAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) )?[A-Z][a-z]{2} {1,2}\d\d? "
+_STAMP = (
+    rf"(?:\d{{4}}[-/]\d\d[-/]\d\d[T ]|\d\d/\d\d(?:/\d\d(?:\d\d)?)? |{_DAY})?{_CLOCK}"
+    r"(?:Z|[+-]\d\d:?\d\d| UTC| \d{4}(?=\]))?"
+)
+_UPTIME = r"\[ {0,6}\d{1,7}\.\d{6}\]"
+_QUOTE = re.compile(r"(?:[\s|]|>(?!= |::))*")
+_LEAD = re.compile(
+    r"(?:[\w.-]{1,60} {1,30}\| )?"  # docker compose
+    rf"(?:(?P<stamp>\[{_STAMP}\]|{_STAMP}|{_UPTIME}|\d{{10}}\.\d{{3,9}}):?\s+"
+    r"(?:std(?:out|err) [FP] )?"
+    # A host and a tag. The kernel's `name[tid]: segfault` and Go's `fatal error:` only look so.
+    r"(?:(?!fatal )(?P<host>[\w.-]{1,64}) (?P<tag>[A-Za-z/(][\w./@()-]{0,63})"
+    r"(?:\[(?P<pid>\d{1,7})\])?:(?:\s+|$)(?!segfault|unhandled))?"
+    rf"(?:{_UPTIME} )?)?"
+)
+_TAG = re.compile(r"(?<!\S)([A-Za-z][\w./@-]{0,63})\[(\d{1,7})\]: $")
+_SYSLOG_STAMP = re.compile(rf"{_DAY}|\d{{4}}-\d\d-\d\dT")
+# grep puts `:` after the name and the line number of a match, and `-` after those of its context.
+_GREP_NAME = re.compile(
+    r"(?!\d+:|[\d/-]{10}T)(?![\w./+@~-]{0,200}\.(?:service|c|cc|cpp|h|hpp|go|py|rs|[sS]|so[.\d]*):)"
+    r"([\w./+@~-]{1,200}):(?!:|\s[A-Za-z/]|\s*$|\t)"
+)
+_GREP_NUMBER = re.compile(r"(?!\d+:[MSCX] |\d\d?:\d\d:\d\d[ .,]|\d{4}-\d\d-\d\d[T ])\d{1,9}[:-]")
+_MOST_NAMES = 50
+
+
+class Line(NamedTuple):
+    offset: int  # in `Words.text`, plus `Words.base`
+    number: int
+    stamp: str | None
+    tag: str | None
+    pid: int | None
+
+
+class Words:
+    def __init__(self) -> None:
+        self.text = ""
+        self.base = 0  # how much has been dropped before `text`
+        self._lines: list[Line] = []
+        self._names: dict[str, None] = {}  # of the files that grep has searched
+        self._grep: re.Pattern[str] | None = None
+
+    def add(self, block: str, number: int) -> None:
+        lines = [line[_end(_QUOTE, line, 0) :] for line in block.split("\n")]
+        self._learn_names(lines)
+        parts, offset = [], self.base + len(self.text)
+        filled = [(index, line) for index, line in enumerate(lines) if line]
+        numbered = [None, *(_GREP_NUMBER.match(line) for _, line in filled), None]
+        for at, (index, line) in enumerate(filled):
+            start = _end(self._grep, line, 0)
+            if start or numbered[at] or numbered[at + 2]:  # one alone is a word that was wrapped
+                start = _end(_GREP_NUMBER, line, start)
+            if start:
+                start = _end(_QUOTE, line, start)
+            lead = _LEAD.match(line, start)
+            assert lead  # every part of it is optional
+            stamp, tag, pid = lead.group("stamp", "tag", "pid")
+            start = lead.end()
+            if tag and not pid and not (_SYSLOG_STAMP.match(stamp) and lead["host"].islower()):
+                start, tag = lead.start("host"), None
+            if words := " ".join(line[start:].split()):
+                self._lines.append(
+                    Line(offset, number + index, stamp, tag, int(pid) if pid else None)
+                )
+                parts.append(f"{words} ")
+                offset += len(words) + 1
+        self.text += "".join(parts)
+
+    def drop(self, count: int, skipped: int = 0) -> None:
+        """Forget the first characters, and allow for `skipped` ones that were never added."""
+        del self._lines[: max(0, self._index(count))]
+        self.text, self.base = self.text[count:], self.base + count + skipped
+
+    def line_at(self, at: int) -> Line:
+        """With the tag that stands right before `at`, in a line that holds many."""
+        line = self._lines[self._index(at)]
+        if tagged := _TAG.search(self.text, max(0, at - 80), at):
+            return line._replace(tag=tagged[1], pid=int(tagged[2]), stamp=None)
+        return line
+
+    def _index(self, at: int) -> int:
+        return bisect.bisect(self._lines, (self.base + at + 1,)) - 1
+
+    def _learn_names(self, lines: list[str]) -> None:
+        """A name counts once it stands before two lines."""
+        seen = Counter(found[1] for found in map(_GREP_NAME.match, lines) if found)
+        new = [name for name in seen if name not in self._names][:_MOST_NAMES]
+        new = [n for n in new if seen[n] > 1 or any(line.startswith(f"{n}-") for line in lines)]
+        if new:
+            self._names = dict.fromkeys([*self._names, *new][-_MOST_NAMES:])
+            names = sorted(self._names, key=len, reverse=True)
+            self._grep = re.compile(rf"(?:{'|'.join(map(re.escape, names))})(?::(?!:)|-)")
+
+
+def _end(pattern: re.Pattern[str] | None, line: str, start: int) -> int:
+    found = pattern and pattern.match(line, start)
+    return found.end() if found else start

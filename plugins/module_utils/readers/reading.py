@@ -1,0 +1,36 @@
+"""The way in: all formats, and the events of a text."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+
+from . import formats
+from .event import Event
+from .merge import Merger
+from .rule import Rule, rules_of
+from .scanner import Rules, Scanner
+from .scene import Scene
+
+
+def all_formats() -> list[Rule]:
+    names = sorted(module.name for module in pkgutil.iter_modules(formats.__path__))
+    return rules_of(importlib.import_module(f"{formats.__name__}.{name}") for name in names)
+
+
+@functools.cache
+def _rules() -> Rules:
+    return Rules(all_formats())
+
+
+def events_of(texts: dict[str, str]) -> list[Event]:
+    """Of a few texts that fit into memory, by their names."""
+    events: list[Event] = []
+    merger = Merger(events.append)
+    for name, text in texts.items():
+        scanner = Scanner(_rules(), Scene(name, merger.add))
+        scanner.feed(text)
+        scanner.close()
+    merger.close()
+    return events

@@ -1,0 +1,60 @@
+"""What a format's reader is made of."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Optional
+
+if TYPE_CHECKING:
+    from .scene import Scene
+
+    # It may return where the text that it has read ends. The match's start means "not mine".
+    Handler = Callable[[re.Match[str], Scene], Optional[int]]
+
+LONGEST = 3000  # the most that a rule may look at, before its cue and after it
+
+
+class Cue:
+    """A short regex that ordinary logs lack. Only the text around one is read.
+
+    It starts with a whole word or with a sign, so that a look-up tells whether to search for it.
+    A space stands for any gap, such as the end of a quoted line.
+    """
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        word = re.match("[A-Za-z]+", source)
+        self.word = word[0].encode() if word else None
+        self.sign = None if word else source.lstrip("\\")[0]
+
+    @functools.cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self._source.replace(" ", r"[\s>|]{1,100}"))
+
+
+class Rule:
+    def __init__(self, cues: list[str], pattern: str, handler: Handler, *, wears: bool) -> None:
+        self.cues = [Cue(cue) for cue in cues]
+        self.handler = handler
+        self.wears = wears  # a cue that has been seen often tells nothing new
+        self._pattern = pattern
+
+    @functools.cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(self._pattern)
+
+
+def reads(cues: str | list[str], pattern: str, *, wears: bool = False) -> Callable[[Handler], Rule]:
+    """Call a function for each match of `pattern`, in text whose every gap is one space.
+
+    Each repetition in it needs a bound, which keeps the time linear.
+    """
+    listed = [cues] if isinstance(cues, str) else cues
+    return lambda handler: Rule(listed, pattern, handler, wears=wears)
+
+
+def rules_of(modules: Iterable[ModuleType]) -> list[Rule]:
+    return [each for module in modules for each in vars(module).values() if isinstance(each, Rule)]

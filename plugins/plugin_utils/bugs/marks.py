@@ -1,0 +1,19 @@
+"""Comments by which a drafted bug file says what it could not know."""
+
+import re
+from pathlib import Path
+
+from .document import text_of
+
+_MARK = "# TODO(crashloop):"
+
+
+def mark(what: str) -> str:
+    return f"{_MARK} {what}"
+
+
+def marks(path: Path) -> list[tuple[int, str]]:
+    """Each with its line."""
+    pattern = re.compile(rf"(?:.*\s)?{re.escape(_MARK)} *(.*)")
+    found = ((n, pattern.fullmatch(line)) for n, line in enumerate(text_of(path).split("\n"), 1))
+    return [(number, each[1]) for number, each in found if each]

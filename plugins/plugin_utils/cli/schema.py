@@ -1,0 +1,14 @@
+"""Print the JSON Schema of bug.yml, for editors."""
+
+import argparse
+
+from ..bugs import json_schema
+
+
+def add_arguments(_: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(_: argparse.Namespace) -> int:
+    print(json_schema.text(), end="")
+    return 0

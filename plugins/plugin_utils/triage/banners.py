@@ -1,0 +1,73 @@
+"""Version and platform banners, and the platforms and architectures that a text implies."""
+
+import re
+from typing import NamedTuple
+
+from ...module_utils.readers.rule import Rule, reads
+from ...module_utils.readers.scene import Scene
+from ..platforms import ARCH_ALIASES
+
+_MOST = 100
+_EL = "Red Hat Enterprise Linux|CentOS|AlmaLinux|Rocky Linux|Oracle Linux|Scientific Linux"
+_VERSION = r"\d[\w.+~-]{0,80}"
+# Cues, and the banner.
+_FORMS = (
+    (["CondorVersion:"], r"\$CondorVersion: [^$]{1,120}?(?: \$|(?= \$\w))"),
+    (["CondorPlatform:"], r"\$CondorPlatform: [\w.-]{1,60}(?: \$(?!\w))?"),
+    ([r"Linux version \d"], rf"Linux version {_VERSION}"),
+    (["SMP"], rf"Linux (?!version)\S{{1,64}} {_VERSION}(?= #\d{{1,4}}\S{{0,30}} SMP)"),
+    (
+        [r"release \d", "PRETTY", r"Linux \d{1,2}\b"],
+        rf"(?:{_EL})(?: [A-Z][A-Za-z]{{1,12}}){{0,2}} (?:release )?\d{{1,2}}\b"
+        rf"(?:\.\d{{1,4}}){{0,2}}"
+        r"|Debian GNU/Linux \d{1,2}\b|Fedora release \d{1,3}",
+    ),
+    (["Server version:"], rf"Server version: (?:Apache/)?{_VERSION}"),
+    (
+        [r"Redis version=", r"version:\d"],
+        rf"Redis version={_VERSION}|(?:redis|valkey)_version:{_VERSION}",
+    ),
+    ([r"PostgreSQL \d"], rf"PostgreSQL {_VERSION} (?:\([^()]{{1,80}}\) )?on [\w-]{{1,40}}"),
+    (["resuming normal"], rf"Apache/{_VERSION}(?: \([^()]{{1,40}}\))?(?=.{{0,200}} configured --)"),
+    ([r"nginx/\d"], rf"nginx/{_VERSION}"),
+    (
+        ["binary architecture"],
+        r"ELF object binary architecture: (?:AMD x86-64|Intel 80386|AARCH64)",
+    ),
+)
+_PLATFORM = re.compile(
+    r"(?:[.+_]el|(?i:RHEL|RedHat|CentOS|AlmaLinux|Rocky)_?|"
+    rf"(?:{_EL})(?: [A-Za-z]+){{0,3}} )(\d{{1,2}})(?!\d)|(?:Debian(?: GNU/Linux |_?)|[+~]deb)(\d\d)"
+)
+_ARCH = re.compile(
+    r"(?i)(?<![a-z0-9])(x86[_-]64|amd64|i[3-6]86|80386|aarch64|arm64|ppc64le|s390x)(?![a-z0-9])"
+)
+
+
+class Banner(NamedTuple):
+    text: str
+    file: str
+    line: int
+
+
+class Banners:
+    def __init__(self) -> None:
+        self.seen: dict[str, Banner] = {}
+
+    def rules(self) -> list[Rule]:
+        return [reads(cues, form, wears=True)(self._add) for cues, form in _FORMS]
+
+    def _add(self, found: re.Match[str], scene: Scene) -> None:
+        text = found[0].rstrip(" $.") + (" $" if found[0].startswith("$") else "")
+        if len(self.seen) < _MOST:
+            self.seen.setdefault(text, Banner(text, scene.file, scene.line.number))
+
+
+def dists(text: str) -> list[str]:
+    """Such as `el5` and `deb12`."""
+    return [f"el{el}" if el else f"deb{deb}" for el, deb in _PLATFORM.findall(text)]
+
+
+def arches(text: str) -> list[str]:
+    names = (re.sub(r"^(i\d|803)86", "i686", name.lower()) for name in _ARCH.findall(text))
+    return [ARCH_ALIASES.get(name, name.replace("-", "_")) for name in names]

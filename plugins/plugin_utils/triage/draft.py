@@ -1,0 +1,218 @@
+"""The text of a bug.yml for a report. No word of the report becomes a command."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...module_utils.findings import Finding
+from ..bugs import images
+from ..bugs.marks import mark
+from ..bugs.schema import Match
+from ..platforms import ARCHES, BUILT_IN
+from ..reports.text import harmless
+from .heading import Heading
+from .packages import PackageSet, spelled
+from .triage import Triage
+
+_MOST_LONE = 6  # packages outside any list that still become builds
+_MOST_RULES = 20
+_PLAIN = re.compile(r"[A-Za-z_][\w.+~=-]*")
+_STEPS = f"""\
+services:
+  daemon:
+    run: PUT-THE-COMMAND-HERE  {mark("the command that runs the daemon in the foreground")}
+    # start: COMMAND           # in place of `run`, if it forks; with `pidfile: PATH`
+    # unit: NAME.service       # or a systemd unit
+    # ready: {{log: listening}}  # or a command that exits 0 once it serves
+    # stop: SIGTERM            # or a command
+    # logs: [/var/log/NAME/*]
+# setup: [COMMAND]             # once for each container
+loop:  {mark("the report's steps to reproduce; a start and a stop is a guess")}
+  - start: daemon
+  # - {{run: COMMAND, background: true}}  # load
+  # - wait: [0, 0.1]
+  # - restart: daemon
+  - stop: daemon
+"""
+
+
+def text(triage: Triage, heading: Heading) -> str:
+    dists, arches = triage.implied()
+    lines = [
+        "---",
+        "# Drafted from a report. `crashloop check` lists the marks. Settle and remove each.",
+        "format: 1",
+        *_heading(heading, triage.findings),
+        *_platforms(dists, has_pins=bool(triage.sets)),
+        *_arches(arches),
+        "builds:",
+        *(f"  {line}" for line in _builds(triage, dists)),
+    ]
+    return "\n".join([*lines, _STEPS])
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_scalar, value))}]"
+    safe = " ".join(harmless(str(value)).split())
+    return safe if _PLAIN.fullmatch(safe) else json.dumps(safe, ensure_ascii=False)
+
+
+def _heading(heading: Heading, findings: list[Finding]) -> Iterator[str]:
+    if heading.title:
+        yield f"title: {_scalar(heading.title)}"
+    else:
+        title = findings[0]["title"] if findings else "Untitled"
+        yield f"title: {_scalar(title)}  {mark('the report gives no title')}"
+    if not heading.url:
+        yield f"url:  {mark('where the report is')}"
+    else:
+        doubt = f"  {mark('made from the bug number; check it')}" * heading.is_url_inferred
+        yield f"url: {_scalar(heading.url)}{doubt}"
+
+
+def _platform(dist: str, *, has_pins: bool) -> str | None:
+    """Pins need an image. Without any, the vendor's glibc alone will do."""
+    if dist in BUILT_IN and not has_pins:
+        return dist
+    known = images.defined([], Path()).values()
+    return next((platform.name for platform in known if platform.dist == dist), None)
+
+
+def _platforms(dists: list[str], *, has_pins: bool) -> Iterator[str]:
+    if not dists:
+        guess = "alma9" if has_pins else "el9"
+        yield f"platforms: [{guess}]  {mark('the report names no platform')}"
+        return
+    yield "platforms:"
+    for dist in dists:
+        if name := _platform(dist, has_pins=has_pins):
+            remark = mark("if its own repositories lack the pins, give `repos`")
+            yield f"  - {{name: {name}}}  {remark}" if has_pins else f"  - {name}"
+        else:
+            remark = mark(f"no {dist} image is known; name one, and `repos` with the pins")
+            yield f"  - {{name: {dist}, image: localhost/{dist}, dist: {dist}}}  {remark}"
+
+
+def _arches(arches: list[str]) -> Iterator[str]:
+    if known := [arch for arch in arches if arch in ARCHES]:
+        yield f"arches: {_scalar(known)}"
+    else:
+        yield "# arches: [x86_64]  # the report names none, so it is the lab host's"
+
+
+def _chosen(sets: list[PackageSet]) -> list[PackageSet]:
+    """With two lists to compare, a package in a sentence is only a remark."""
+    lists = [each for each in sets if each.is_list]
+    if len(lists) > 1:
+        return lists
+    listed = {package for each in lists for package in each.packages}
+    lone = [each for each in sets if not each.is_list and not listed >= each.packages.keys()]
+    return [each for each in sets if each.is_list or each in lone[:_MOST_LONE]]
+
+
+def _builds(triage: Triage, dists: list[str]) -> Iterator[str]:
+    sets = _chosen(triage.sets)
+    own = _findings_by_set(triage, sets)
+    has_fix = False
+    if not sets:
+        yield from ("affected:", "  expect: fail")
+        yield f"  # rpm: [NAME-VERSION-RELEASE]  {mark('no package is named; pin or compile')}"
+        yield from (f"  {line}" for line in _match(triage.findings))
+    for index, (name, each) in enumerate(zip(_names(sets), sets, strict=True)):
+        is_last = index == len(sets) - 1 and any(not s.is_fix for s in sets[:index])
+        yield f"{_scalar(name)}:  # line {each.line}"
+        if each.is_fix or (is_last and not own[index]):
+            has_fix = True
+            doubt = f"  {mark('no failure follows these packages; are they the fix?')}"
+            yield f"  expect: pass{'' if each.is_fix else doubt}"
+        else:
+            yield "  expect: fail"
+            yield from (f"  {line}" for line in _match(own[index]))
+        yield from (f"  {line}" for line in _pins(each, dists))
+    if not has_fix:
+        yield f"# fixed:  {mark('the packages with the fix, if there is one yet')}"
+        yield "#   rpm: [NAME-VERSION-RELEASE]"
+
+
+def _findings_by_set(triage: Triage, sets: list[PackageSet]) -> list[list[Finding]]:
+    """A failure is of the set before it. One that precedes all is of the first."""
+    order = {name: index for index, name in enumerate(triage.files)}
+    affected = [(index, each) for index, each in enumerate(sets) if not each.is_fix]
+    own: list[dict[str, Finding]] = [{} for _ in sets]
+    for finding in triage.findings if affected else ():
+        for place in finding["places"]:
+            at = order[place["file"]], place["line"]
+            earlier = [i for i, each in affected if (order[each.file], each.line) <= at]
+            own[earlier[-1] if earlier else affected[0][0]][finding["signature"]] = finding
+    return [list(each.values()) for each in own]
+
+
+def _names(sets: list[PackageSet]) -> list[str]:
+    """Each by its shortest-named package that tells it from the most others."""
+    counts = Counter(package[:3] for each in sets for package in each.packages)
+    in_all = Counter(name for each in sets for name in {p.name for p in each.packages})
+    names: list[str] = []
+    for each in sets:
+        best = min(
+            each.packages, key=lambda p: (-in_all[p.name], counts[p[:3]], len(p.name), p.name)
+        )
+        name = re.sub(r"[^\w.+-]+", "-", f"{best.name}-{best.version}")
+        names.append(f"{name}-set{len(names) + 1}" if name in names else name)
+    return names
+
+
+def _pins(each: PackageSet, dists: list[str]) -> Iterator[str]:
+    """Packages of one release of EL exist on that platform only."""
+    own = [dist for dist in dists if any(re.search(rf"[.+]{dist}(?!\d)", n) for n in each.names())]
+    if own and own != dists:
+        yield f"platforms: {_scalar([_platform(dist, has_pins=True) or dist for dist in own])}"
+    yield f"{each.kind}:"
+    first: dict[str, str] = {}
+    for pin, name in {spelled(p, with_arch=False): p.name for p in each.packages}.items():
+        if first.setdefault(name, pin) == pin:
+            yield f"  - {_scalar(pin)}"
+        else:
+            yield f"  # - {_scalar(pin)}  {mark(f'two versions of {name} are listed; choose one')}"
+
+
+def _match(findings: list[Finding]) -> Iterator[str]:
+    rules = {rule: finding for finding in findings if (rule := _rule(finding))}
+    if not rules:
+        yield f"# match: {{kind: crash}}  {mark('no failure was read, so any matches')}"
+        return
+    yield "match:"
+    for rule, finding in list(rules.items())[:_MOST_RULES]:
+        is_sharp = "frames:" in rule or "text:" in rule
+        where = f"line {finding['line']}"
+        doubt = mark(f"{where} has no stack, so this may match other failures")
+        yield f"  - {rule}  {f'# {where}' if is_sharp else doubt}"
+
+
+def _rule(finding: Finding) -> str | None:
+    """Only keys that the loop's finding will have too."""
+    if finding["kind"] == "log":
+        return None
+    rule: dict[str, Any] = {"kind": finding["kind"]}
+    if finding["kind"] != "hang":
+        rule.update(signal=finding["signal"], status=finding["status"])
+    if len(finding["processes"]) == 1:
+        rule["process"] = finding["process"]
+    rule["frames"] = finding["blame"] and [finding["site"][0]]
+    if finding["pending"] and not finding["blame"]:
+        rule["text"] = f"{finding['signal']}.* pending"
+    rule = {key: value for key, value in rule.items() if value and _is_valid(key, value)}
+    return f"{{{', '.join(f'{key}: {_scalar(value)}' for key, value in rule.items())}}}"
+
+
+def _is_valid(key: str, value: object) -> bool:
+    try:
+        Match.model_validate({key: value})
+    except ValidationError:
+        return False
+    return True

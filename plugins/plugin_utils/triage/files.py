@@ -1,0 +1,131 @@
+"""Files, folders and standard input as streams of text, however they are packed or encoded."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from ...module_utils.errors import LabError
+
+STDIN = "-"
+_PIECE = 1 << 18
+_HEAD = 8192
+_PACKED: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ\0": lzma.open,
+}
+_ADVICE = {
+    b"\x7fELF": "For a core, give what `gdb -batch -ex 'thread apply all bt' PROGRAM CORE` prints.",
+    b"LPKSHHRH": "Give what `journalctl --file` prints for it.",
+    b"PK\x03\x04": "Unpack it, and give the folder.",
+    b"\x28\xb5\x2f\xfd": "Unpack it with `zstd -d`.",
+}
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_NO_TEXT = bytes({*range(32)} - {*b"\0\a\b\t\n\v\f\r\x1b"})
+_LATIN = "crashloop-latin-1"
+
+
+class BinaryError(LabError):
+    pass
+
+
+def _as_latin(error: UnicodeError) -> tuple[str, int]:
+    """One log may hold lines of both."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_LATIN, _as_latin)
+
+
+def below(folder: str, complain: Callable[[str], None]) -> Iterator[str]:
+    """Its plain files, in a fixed order. Links are left out: they would tell things twice."""
+    walk = os.walk(folder, onerror=lambda error: complain(f"{error.filename}: {error.strerror}."))
+    for parent, folders, names in walk:
+        folders[:] = sorted(set(folders) - {".git"})
+        for path in (os.path.join(parent, name) for name in sorted(names)):
+            if os.path.isfile(path) and not os.path.islink(path):
+                yield path
+
+
+def pieces(path: str) -> Iterator[str]:
+    """Each ends with a line, unless that is too long. What precedes an error is still given."""
+    try:
+        with open(os.dup(sys.stdin.fileno()) if path == STDIN else path, "rb") as file:
+            yield from _whole_lines(_decoded(path, _unpacked(file)))
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile):
+        raise LabError(f"{path}: cut off or damaged, and read only that far.") from None
+    except OSError as error:
+        raise LabError(f"{path}: cannot be read: {error.strerror or error}.") from None
+
+
+def _unpacked(file: io.BufferedReader) -> IO[bytes]:
+    head = file.peek(8)
+    return next((unpack(file) for magic, unpack in _PACKED.items() if head.startswith(magic)), file)
+
+
+def _decoded(path: str, file: Any) -> Iterator[str]:
+    data = b""
+    while len(data) < _HEAD and (more := file.read1(_HEAD)):
+        data += more
+    encoding = _encoding(path, data)
+    decoder = codecs.getincrementaldecoder(encoding)(_LATIN if encoding == "utf-8" else "replace")
+    while data:
+        yield decoder.decode(data)
+        data = file.read1(_PIECE)
+    yield decoder.decode(b"", final=True)
+
+
+def _encoding(path: str, head: bytes) -> str:
+    if marked := next((name for mark, name in _MARKS.items() if head.startswith(mark)), None):
+        return marked
+    text = head.strip(b"\0")  # a log that copytruncate has cut starts with a hole
+    for name, (high, low) in {"utf-16-le": (1, 0), "utf-16-be": (0, 1)}.items():
+        if head[high::2].count(0) > 0.4 * len(head) > 0 and not head[low::2].count(0):
+            return name
+    advice = next((text for magic, text in _ADVICE.items() if head.startswith(magic)), None)
+    if head[257:262] == b"ustar":
+        advice = "Unpack it with tar, and give the folder."
+    odd = len(text) - len(text.translate(None, _NO_TEXT))
+    if advice or odd > 2 + len(text) / 25:
+        raise BinaryError(f"{path}: a binary file, not text. {advice or 'Give a log or a report.'}")
+    return "utf-8"
+
+
+def _whole_lines(chunks: Iterator[str]) -> Iterator[str]:
+    held: list[str] = []
+    size = 0
+    try:
+        for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
+            if size >= _PIECE:
+                text = "".join(held)
+                end = _last_break(text)
+                held, size = [text[end:]], len(text) - end
+                yield text[:end]
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        yield "".join(held)
+        raise
+    yield "".join(held)
+
+
+def _last_break(text: str) -> int:
+    """Not a soft break of quoted-printable, and never so early that much is held back."""
+    least, end = len(text) // 2, len(text)
+    while (end := text.rfind("\n", least, end)) > 0:
+        if not text.endswith(("=", "=\r"), 0, end):
+            return end + 1
+    return text.rfind("\r", least, -1) + 1 or text.rfind(" ", least) + 1 or len(text)

@@ -1,0 +1,65 @@
+"""A report's number, title and URL, from a tracker's page or a mail."""
+
+import email.errors
+import email.header
+import re
+from typing import NamedTuple
+
+from ...module_utils.readers.repair import Repair
+
+_LONGEST_TITLE = 200
+_TOP = 6  # lines
+_NUMBER = re.compile(r"(?i)^(?:[\w ]*Bugzilla\W+)?(?:Bug|Issue) #?(\d{1,9})\b\W*(.*)")
+_LABELLED = re.compile(r"(?m)^[> ]*(?:Summary|Subject|Title): *(\S.*(?:\n[ \t]+\S.*)?)")
+_PAGE = re.compile(r"(?is)<title>\s*(?:(?:Bug )?(\d{1,9})\W+)?(.{1,400}?)\s*</title>")
+_TAGS = re.compile(r"(?i)^(?:(?:re|fwd?|aw): *|\[[^\]]{1,40}\] *)+")
+_URL = re.compile(r"https?://[^\s<>\"')\]]{1,500}")
+_NO_TITLE = re.compile(
+    r"(?i)^(?:[\w -]+:(?: |$)|created attachment|hi\b|hello|[^a-z])|\d:\d\d|0x|="
+)
+
+
+class Heading(NamedTuple):
+    number: str | None
+    title: str | None
+    url: str | None
+    is_url_inferred: bool
+
+
+def of(head: str) -> Heading:
+    text = Repair()(head)
+    top = [line.strip("> \t") for line in text.splitlines() if line.strip("> \t")][:_TOP]
+    page, labelled = _PAGE.search(text), _LABELLED.search(text)
+    titles = [page and page[2], labelled and _decoded(labelled[1])]
+    numbered = next(filter(None, map(_NUMBER.match, top)), None)
+    in_subject = labelled and re.search(r"\[Bug (\d{1,9})\]", labelled[1])
+    number = next((found[1] for found in (numbered, page, in_subject) if found and found[1]), None)
+    if numbered:
+        titles.append(numbered[2])
+    first = next((line for line in top if not _NUMBER.match(line)), "")
+    if len(first) <= 120 and " " in first and not _NO_TITLE.search(_TAGS.sub("", first)):
+        titles.append(first)
+    title = " ".join(_TAGS.sub("", next(filter(None, titles), "")).split())[:_LONGEST_TITLE]
+    return Heading(number, title or None, *_url(text, top, number))
+
+
+def _decoded(subject: str) -> str:
+    try:
+        return str(email.header.make_header(email.header.decode_header(subject)))
+    except (LookupError, ValueError, email.errors.HeaderParseError):
+        return subject
+
+
+def _url(text: str, top: list[str], number: str | None) -> tuple[str | None, bool]:
+    """Its own. Most links of a report lead to other bugs and to attachments."""
+    urls = [url.rstrip(".,;") for url in _URL.findall(text)]
+    if not number:
+        return next((line for line in top if line in urls), None), False
+    own = re.compile(rf"(?:show_bug\.cgi\?id=|/){number}/?(?:#.*)?$")
+    if found := next((url for url in urls if own.search(url)), None):
+        return found.partition("#")[0], False
+    trackers = (re.match(r"(.*/)(?:show_bug|attachment)\.cgi", url) for url in urls)
+    tracker = next((found[1] for found in trackers if found), None)
+    if top and top[0].startswith("Red Hat Bugzilla"):
+        tracker = "https://bugzilla.redhat.com/"
+    return tracker and f"{tracker}show_bug.cgi?id={number}", True

@@ -1,0 +1,60 @@
+"""What `crashloop triage` prints for people."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from ..words import counted
+
+_FRAMES, _PLACES, _PACKAGES = 20, 6, 40
+
+
+def lines(found: dict[str, Any], files: int) -> Iterator[str]:
+    findings = found["findings"]
+    count = counted(len(findings), "finding") if findings else "No finding"
+    yield f"{count} in {counted(files, 'file')}."
+    for finding in findings:
+        yield from ("", *_finding(finding))
+    for each in found["package_sets"]:
+        names = each["packages"]
+        yield from ("", f"Package set of {len(names)}, {_at(each)}")
+        more = [f"and {len(names) - _PACKAGES} more (--json has all)"] * (len(names) > _PACKAGES)
+        yield from (f"    {name}" for name in [*names[:_PACKAGES], *more])
+    for title, key, text in (
+        ("Other packages", "packages", "package"),
+        ("Banners", "banners", "text"),
+    ):
+        if found[key]:
+            yield from ("", title, *(f"    {each[text]}  ({_at(each)})" for each in found[key]))
+    if implied := [*found["dists"], *found["arches"]]:
+        yield from ("", f"Platforms and architectures: {', '.join(implied)}")
+
+
+def _at(place: dict[str, Any]) -> str:
+    return f"{place['file']}:{place['line']}"
+
+
+def _finding(finding: dict[str, Any]) -> Iterator[str]:
+    yield f"{finding['title']}  [{finding['signature']}]"
+    pids = dict.fromkeys(str(place["pid"]) for place in finding["places"] if place["pid"])
+    places = [f"{_at(place)} ({place['source']})" for place in finding["places"]]
+    facts = {
+        "kind": finding["kind"],
+        "count": f"{finding['count']:,}",
+        "process": ", ".join(finding["processes"]) or "unknown",
+        "pid": _some(list(pids), ", ") or "unknown",
+        "signal": finding["signal"],
+        "blame": finding["blame"],
+        "message": finding["message"],
+        "at": _some(places, "\n"),
+        "stack": _some(
+            [f"#{n:<2} {name}" for n, name in enumerate(finding["frames"])], "\n", _FRAMES
+        ),
+    }
+    for key, value in facts.items():
+        if value:
+            yield f"    {key:<9}{textwrap.indent(value, ' ' * 13).lstrip()}"
+
+
+def _some(items: list[str], between: str, most: int = _PLACES) -> str:
+    return between.join([*items[:most], *["..."] * (len(items) > most)])

@@ -1,0 +1,116 @@
+"""The packages that a text names. Those that follow one another are a set."""
+
+import re
+from dataclasses import dataclass, field
+
+from ...module_utils.readers.rule import Rule, reads
+from ...module_utils.readers.scene import Scene
+from ..compare import versions
+from ..compare.lists import DEB_ARCHES
+from ..compare.versions import RPM_ARCHES, Package
+
+_MOST_SETS, _MOST_PACKAGES = 200, 50_000
+_DIST = r"\.(?:el|fc|amzn|module[+_]el)\d"
+_RPM = (
+    r"(?<![^\s,;(\"'`])(?:\d{1,3}:)?[A-Za-z][\w.+-]{0,120}-(?:\d{1,3}:)?\d[\w.+~^]{0,60}-\d[\w.+~^]{0,80}"
+    r"(?![^\s,;:)\"'`])"
+)
+_YUM = (
+    rf"(?<!\S)([A-Za-z][\w.+-]{{0,120}})\.({RPM_ARCHES}) "
+    r"((?:\d{1,3}:)?\d[\w.+~^]{0,60}-\d[\w.+~^]{0,80})(?: (?:@\S{1,60}|installed))?"
+)
+_DPKG = (
+    r"(?<!\S)[ih]i ([a-z0-9][a-z0-9.+-]{1,120})(?::\w{1,10})? (\d[\w.+~:-]{0,80})"
+    rf"(?: ({DEB_ARCHES})\b)?"
+)
+_FILE = re.compile(r"\.(?:so|tar|tgz|gz|jar|zip|log|txt|patch|whl|deb|img|src\.rpm)(?:\.|$)")
+# Between two of a list: a bullet, the date of `rpm -qa --last`, or the verb of yum's log.
+_BETWEEN = re.compile(
+    r"[ .,;*>-]*(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) [\w :]{10,30}|(?:Upd|Upgr|Inst)\w+:)? ?"
+)
+_AFFECTED = re.compile(r"(?i)(?:\(if applicable\)|affected versions?):? $")
+_FIXED = re.compile(r"(?i)\b(?:fixed in(?: version)?|verified(?: \w+){0,3} (?:on|with|in)):? $")
+
+
+@dataclass
+class PackageSet:
+    file: str
+    line: int
+    kind: str
+    is_announced: bool  # as the affected or the fixed version
+    is_fix: bool
+    packages: dict[Package, None] = field(default_factory=dict)
+
+    @property
+    def is_list(self) -> bool:
+        return self.is_announced or len(self.packages) > 1
+
+    def names(self) -> list[str]:
+        return [spelled(package) for package in self.packages]
+
+
+def spelled(package: Package, *, with_arch: bool = True) -> str:
+    if package.kind == "deb":
+        return f"{package.name}={package.version}"
+    arch = f".{package.arch}" if package.arch and with_arch else ""
+    return f"{package.name}-{package.version}{arch}"
+
+
+class Packages:
+    def __init__(self) -> None:
+        self._sets: list[PackageSet] = []
+        self._current: PackageSet | None = None
+        self._end = self._count = 0
+
+    def rules(self) -> list[Rule]:
+        nvr = [r"-\d[\w.]{0,40}\.\w{1,20}-\d[\w.]{0,40}", _DIST, r"\.(?:x86_64|noarch|aarch64)\s"]
+        return [
+            reads(nvr, _RPM, wears=True)(self._rpm),
+            reads(nvr, _YUM, wears=True)(self._yum),
+            reads([r"ii \S{2,120} \d"], _DPKG)(self._dpkg),
+        ]
+
+    def sets(self) -> list[PackageSet]:
+        """Lists, and packages that stand alone. Each once, in the order of the text."""
+        self._close()
+        return self._sets
+
+    def _rpm(self, found: re.Match[str], scene: Scene) -> int | None:
+        package = versions.parsed("rpm", found[0].rstrip("."))
+        if not package or _FILE.search(found[0]):
+            return found.start()
+        is_tagged = package.arch or re.search(_DIST, package.version)
+        if not is_tagged and "." not in versions.upstream(package.version):
+            return found.start()  # a date, a host or a thread
+        self._add(package, found, scene)
+        return None
+
+    def _yum(self, found: re.Match[str], scene: Scene) -> None:
+        self._add(Package("rpm", found[1], found[3].removeprefix("0:"), found[2]), found, scene)
+
+    def _dpkg(self, found: re.Match[str], scene: Scene) -> None:
+        self._add(Package("deb", found[1], found[2], found[3]), found, scene)
+
+    def _add(self, package: Package, found: re.Match[str], scene: Scene) -> None:
+        current, gap, before = self._current, scene.at - self._end, scene.before(120)
+        is_next = gap == len(before) and (package.kind == "deb" or _BETWEEN.fullmatch(before))
+        if not (current and is_next and (current.file, current.kind) == (scene.file, package.kind)):
+            self._close()
+            is_fix = bool(_FIXED.search(before))
+            is_announced = is_fix or bool(_AFFECTED.search(before))
+            current = PackageSet(scene.file, scene.line.number, package.kind, is_announced, is_fix)
+        self._current, self._end = current, scene.at + len(found[0])
+        if package.name != "gpg-pubkey" and self._count + len(current.packages) < _MOST_PACKAGES:
+            current.packages[package] = None
+
+    def _close(self) -> None:
+        new, self._current = self._current, None
+        if not new or not new.packages:
+            return
+        same = next((old for old in self._sets if old.packages.keys() == new.packages.keys()), None)
+        if same:
+            same.is_announced |= new.is_announced
+            same.is_fix |= new.is_fix
+        elif sum(old.is_list == new.is_list for old in self._sets) < _MOST_SETS:
+            self._sets.append(new)
+            self._count += len(new.packages)

@@ -1,0 +1,79 @@
+"""Reads files for all that they hold: failures, packages and banners."""
+
+import os
+from typing import Any
+
+from ...module_utils.errors import LabError
+from ...module_utils.readers.merge import Merger
+from ...module_utils.readers.reading import all_formats
+from ...module_utils.readers.scanner import Rules, Scanner
+from ...module_utils.readers.scene import Scene
+from . import banners, files
+from .failures import MOST_FINDINGS, Failures
+from .packages import Packages, spelled
+
+FORMAT = 1
+_HEAD = 100_000
+
+
+class Triage:
+    def __init__(self, paths: list[str]) -> None:
+        self.errors: list[str] = []
+        self.notes: list[str] = []
+        self.files: list[str] = []  # that were read
+        self.head = ""  # the start of the first
+        self._failures, self._packages, self._banners = Failures(), Packages(), banners.Banners()
+        self._merger = Merger(self._failures.add)
+        self._rules = Rules([*all_formats(), *self._banners.rules(), *self._packages.rules()])
+        for path in dict.fromkeys(paths):
+            if not os.path.isdir(path):
+                self._read(path, self.errors)
+                continue
+            before = len(self.files)
+            for each in files.below(path, self.errors.append):
+                self._read(each, self.notes)
+            if len(self.files) == before:
+                self.errors.append(f"{path}: holds no text file. Give a log or a report.")
+        self._merger.close()
+        if unlisted := self._failures.unlisted:
+            self.notes.append(f"{unlisted} failures beyond {MOST_FINDINGS} kinds are not listed.")
+        self.findings = self._failures.findings()
+        self.sets = self._packages.sets()
+        self.banners = list(self._banners.seen.values())
+
+    def _read(self, path: str, if_binary: list[str]) -> None:
+        scanner = Scanner(self._rules, Scene(path, self._merger.add))
+        try:
+            for piece in files.pieces(path):
+                self.head = self.head or piece[:_HEAD]
+                scanner.feed(piece)
+            self.files.append(path)
+        except LabError as error:
+            (if_binary if isinstance(error, files.BinaryError) else self.errors).append(str(error))
+        scanner.close()
+
+    def implied(self) -> tuple[list[str], list[str]]:
+        """The dist tags and the architectures. A 64-bit system may list some 32-bit packages."""
+        packages = [package for each in self.sets for package in each.packages]
+        told = " ".join(banner.text for banner in self.banners)
+        dists = banners.dists(" ".join([*map(spelled, packages), told]))
+        arches = banners.arches(" ".join(package.arch or "" for package in packages))
+        arches = [arch for arch in arches if arch != "i686" or "x86_64" not in arches]
+        return list(dict.fromkeys(dists)), list(dict.fromkeys([*banners.arches(told), *arches]))
+
+    def as_json(self) -> dict[str, Any]:
+        dists, arches = self.implied()
+        sets = [
+            ({"file": each.file, "line": each.line, "kind": each.kind}, each) for each in self.sets
+        ]
+        return {
+            "format": FORMAT,
+            "findings": self.findings,
+            "package_sets": [{**at, "packages": s.names()} for at, s in sets if s.is_list],
+            "packages": [{**at, "package": s.names()[0]} for at, s in sets if not s.is_list],
+            "banners": [banner._asdict() for banner in self.banners],
+            "dists": dists,
+            "arches": arches,
+            "notes": self.notes,
+            "errors": self.errors,
+        }

@@ -1,0 +1,140 @@
+import json
+import random
+
+import pytest
+
+from ansible_collections.crashloop.lab.plugins.module_utils.readers.demangle import demangled
+from ansible_collections.crashloop.lab.plugins.plugin_utils.triage import files
+from tests.damage import DAMAGES, ENCODINGS, LAYERS
+from tests.support import ROOT, facts, sample
+
+EXPECTED = {
+    name.removesuffix(".txt"): values
+    for path in sorted(ROOT.glob("tests/evidence/*/expected.json"))
+    for name, values in json.loads(path.read_text()).items()
+}
+# These are damaged already, in ways that no program would add to.
+WHOLE = [name for name in EXPECTED if "mail-quoted" not in name and "grep" not in name]
+FILLER = "2024-02-01 10:00:00 INFO request served in 12 ms\n"
+
+
+def signatures(triage):
+    return [(finding["signature"], finding["count"]) for finding in triage.findings]
+
+
+def test_every_sample_is_labelled():
+    assert set(EXPECTED) == {path.stem for path in ROOT.glob("tests/evidence/*/*.txt")}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_sample_gives_its_one_finding(read, name):
+    wanted = {key: value for key, value in EXPECTED[name].items() if value is not None}
+    found = [{key: each[key] for key in [*wanted, "count"]} for each in read(sample(name)).findings]
+    assert found == ([] if wanted["kind"] == "none" else [{**wanted, "count": 1}])
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_one_damage_changes_no_signature(read, damage):
+    for name in WHOLE:
+        damaged = DAMAGES[damage](sample(name), random.Random(name))
+        assert signatures(read(damaged)) == signatures(read(sample(name))), name
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_damage_upon_damage_changes_no_signature(read, seed):
+    rng = random.Random(seed)
+    for name in WHOLE:
+        text = f"Grüße\n{sample(name)}"
+        done = [rng.choice(list(layer)) for layer in LAYERS if rng.random() < 0.6]
+        for damage in done:
+            text = DAMAGES[damage](text, rng)
+        data = text.encode(rng.choice(ENCODINGS), errors="replace")
+        assert signatures(read(data)) == signatures(read(sample(name))), (name, done)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_input_raises(read, seed):
+    rng, texts = random.Random(seed), [sample(name) for name in EXPECTED]
+    for _ in range(30):
+        parts = []
+        for text in rng.choices(texts, k=rng.randint(1, 30)):
+            start = rng.choice([0, rng.randrange(len(text))])
+            parts.append(text[start : start + rng.randint(1, 1500)].encode())
+            parts.append(rng.choice([b"", b"\n", b"9" * 5000, b"(", b'"', rng.randbytes(3)]))
+        assert json.loads(json.dumps(read(b"".join(parts)).as_json()))["format"] == 1
+
+
+def test_a_text_that_is_cut_off_anywhere_invents_no_name(read):
+    for name in ("condor-7x-interleaved", "gdb-all-threads-handler", "go-nil", "valgrind-segv"):
+        text = sample(name)
+        for end in range(0, len(text), 23):
+            named = [f for each in read(text[:end]).findings for f in each["frames"]]
+            if name != "condor-7x-interleaved":  # whose names are mangled
+                assert all(f.replace("(*Queue)", "(*Queue[...])") in text for f in named), end
+            assert not any(frame.startswith("_Z") for frame in named)
+
+
+def test_where_a_piece_of_the_stream_ends_changes_nothing(read, monkeypatch):
+    monkeypatch.setattr(files, "_PIECE", 700)
+    monkeypatch.setattr(files, "_HEAD", 700)
+    for name in WHOLE:
+        alone = read(sample(name))
+        for lines in (3, 200, 207):
+            among = read(FILLER * lines + sample(name) + FILLER * 200)
+            assert signatures(among) == signatures(alone), name
+            assert [f["line"] - lines for f in among.findings] == [
+                f["line"] for f in alone.findings
+            ]
+
+
+def test_all_samples_in_one_file_stay_apart(read):
+    names = [name for name in WHOLE if (ROOT / f"tests/evidence/written/{name}.txt").exists()]
+    names.remove("clean-logged-backtrace")  # it would go on with any dump that is cut off
+    alone = [each for name in names for each in signatures(read(sample(name)))]
+    for seed in range(5):
+        random.Random(seed).shuffle(names)
+        assert sorted(signatures(read("\n".join(map(sample, names))))) == sorted(alone), names
+
+
+def test_one_fault_has_one_signature_whichever_tool_shows_it(read):
+    names = ["backtrace-own-handler", "eu-stack-core", "gdb-core-handler", "valgrind-thread"]
+    assert len({read(sample(name)).findings[0]["signature"] for name in names}) == 1
+
+
+def test_three_files_tell_one_crash(read):
+    kernel, _, main, _, *dump = sample("three-sources").splitlines(keepends=True)
+    for texts in ([kernel, "".join(dump), main], ["".join(dump), main, kernel]):
+        named = [text.replace("storage.service", "storaged.service") for text in texts]
+        (finding,) = read(*named).findings
+        assert facts(finding, "count", "pid", "blame") == (1, 5120, "write_block")
+        assert {place["source"] for place in finding["places"]} == {"kernel", "coredump", "systemd"}
+
+
+def test_each_crash_counts_once_but_a_quotation_does_not(read):
+    text = sample("condor-7x-interleaved")
+    again = text.replace("1278069641", "1278069700").replace("11:20:4", "11:21:4")
+    others = again.replace("20871", "20990")
+    assert [f["count"] for f in read(text + DAMAGES["quoted"](text, random)).findings] == [1]
+    assert [f["count"] for f in read(text + others).findings] == [2]
+    assert [f["count"] for f in read(text + again).findings] == [2]  # a container's pids repeat
+
+
+def test_two_processes_that_panic_into_one_syslog_keep_their_stacks(read):
+    one = sample("go-panic-syslog").splitlines()
+    other = [line.replace("dockerd[912]", "agent[77]").replace(").Close", ").Open") for line in one]
+    mixed = "".join(f"{a}\n{b}\n" for a, b in zip(one, other, strict=True))
+    found = [(f["pid"], f["blame"].rpartition(".")[2]) for f in read(mixed).findings]
+    assert found == [(912, "Close"), (77, "Open")]
+
+
+def test_the_sender_of_a_signal_is_not_the_pid(read):
+    text = "--- SIGABRT {si_signo=SIGABRT, si_code=SI_USER, si_pid=55, si_uid=0} ---\n"
+    (finding,) = read(f"{text}+++ killed by SIGABRT +++\n").findings
+    assert facts(finding, "signal", "pid") == ("SIGABRT", None)
+
+
+def test_a_name_whose_references_double_it_is_still_short():
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    doubling = "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
+    assert demangled(f"_Z1f1AIiiE{doubling}").startswith("f(")
+    assert len(demangled(f"_Z1f1AIiiE{doubling}")) < 2000
