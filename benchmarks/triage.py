@@ -22,7 +22,7 @@ _LINES = (
     "2024-03-03 22:40:{s:02},{s} INFO [pool-2-thread-{s}] c.e.Job - process {n} took {s} ms",
     "03/03 22:40:{s:02} (pid:{n}) The STARTD (pid {n}) exited with status 0",
 )
-_ODD = ("x", "#1 ", "#1 0x1 in (", "[0x1]", "a(", "panic: ", "=3D=\n", "a-1.1-1 ", 'ERROR "')
+_ODD = ("x", "#1 ", "#1 0x1 in ( ", "[0x1]", "a(", "panic: ", "=3D=\n", "a-1.1-1 ", 'ERROR "')
 
 
 def _write(path: Path, megabytes: int) -> None:

@@ -15,7 +15,7 @@ _BLOCK_TAG = re.compile(r"</?(?:pre|code|div|p|br|td|th|tr|li|h\d)\b[^<>\n]{0,50
 _TYPOGRAPHY = {"\xa0": " ", "\ufeff": "", "\u200b": "", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 _TYPOGRAPHY["\u2018"] = "`"
 
-_QUOTED_PRINTABLE = re.compile(r"=3D|=\n(?<=[^\n]{71}[^\n=]=\n)(?<![^\n]{85}\n)")
+_QUOTED_PRINTABLE = re.compile(r"=(?:3D|\n(?<=[^\n]{71}[^\n=]=\n)(?<![^\n]{85}\n))")
 # A line of over 76 characters was quoted after it was encoded, and so was the next.
 _SOFT_BREAK = re.compile(r"=\n(?:(?<=[^\n]{77}\n)[ >]{0,20}> ?)?")
 # Only what an encoder writes and plain text does not: `pid=2087` and `status=11` must stay.

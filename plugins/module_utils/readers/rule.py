@@ -20,24 +20,29 @@ LONGEST = 3000  # the most that a rule may look at, before its cue and after it
 class Cue:
     """A short regex that ordinary logs lack. Only the text around one is read.
 
-    It starts with a whole word or with a sign, so that a look-up tells whether to search for it.
+    It starts with a sign, or with whole words, so that a look-up tells whether to search for it.
     A space stands for any gap, such as the end of a quoted line.
     """
 
     def __init__(self, source: str) -> None:
         self._source = source
-        word = re.match("[A-Za-z]+", source)
-        self.word = word[0].encode() if word else None
-        self.sign = None if word else source.lstrip("\\")[0]
+        plain = re.split(r"[\\(\[]|SIG$", source)[0]
+        self.words = frozenset(word.encode() for word in re.findall("[A-Za-z]+", plain))
+        self.sign = "" if self.words else source.lstrip("\\")[0]
 
     @functools.cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self._source.replace(" ", r"[\s>|]{1,100}"))
 
 
+_cue = functools.cache(Cue)  # rules share them
+# A numbered frame of gdb, eu-stack, systemd or a sanitizer: its cue, and what stands before its `#`.
+NUMBERED, APART = r"#\d{1,6} (?:0x|<|\S{1,300} \()", r"(?<![^\s:>-])"
+
+
 class Rule:
     def __init__(self, cues: list[str], pattern: str, handler: Handler, *, wears: bool) -> None:
-        self.cues = [Cue(cue) for cue in cues]
+        self.cues = [_cue(cue) for cue in cues]
         self.handler = handler
         self.wears = wears  # a cue that has been seen often tells nothing new
         self._pattern = pattern

@@ -19,17 +19,16 @@ _WORN_OUT, _MOST_WORN = 50, 10_000
 
 class Rules:
     def __init__(self, rules: list[Rule]) -> None:
-        self._cues = [(cue, rule) for rule in rules for cue in rule.cues]
-        self._words = frozenset(cue.word for cue, _ in self._cues if cue.word)
-        self._signs = {cue.sign for cue, _ in self._cues if cue.sign}
+        self.all = rules
+        self._cues = {cue: rule.wears for rule in rules for cue in rule.cues}
+        self._words = frozenset(word for cue in self._cues for word in cue.words)
 
-    def likely(self, text: str) -> list[tuple[Cue, Rule]]:
+    def likely(self, text: str) -> list[tuple[Cue, bool]]:
         """One pass for all words: a search for each would take ten times as long."""
         words = self._words.intersection(text.encode(errors="ignore").translate(_LETTERS).split())
-        signs = [sign for sign in self._signs if sign in text]
-        if not words and not signs:
-            return []
-        return [pair for pair in self._cues if pair[0].word in words or pair[0].sign in signs]
+        return [
+            (c, wears) for c, wears in self._cues.items() if c.words <= words and c.sign in text
+        ]
 
 
 class Scanner:
@@ -66,9 +65,9 @@ class Scanner:
         self._scene.close()
 
     def _spots(self, start: int) -> Iterator[int]:
-        for cue, rule in self._rules.likely(self._raw[start:]):
+        for cue, wears in self._rules.likely(self._raw[start:]):
             for found in cue.regex.finditer(self._raw, start):
-                if rule.wears:
+                if wears:
                     if len(self._worn) > _MOST_WORN:
                         self._worn.clear()
                     self._worn[found[0]] += 1
@@ -102,10 +101,11 @@ class Scanner:
         text, start = self._words.text, self._matched
         if limit <= start:
             return
-        cued = [rule for cue, rule in self._rules.likely(text) if cue.regex.search(text)]
+        cues = {cue for cue, _ in self._rules.likely(text) if cue.regex.search(text)}
         matches: list[tuple[re.Match[str], Rule]] = [
             (found, rule)
-            for rule in dict.fromkeys(cued)
+            for rule in self._rules.all
+            if not cues.isdisjoint(rule.cues)
             for found in rule.regex.finditer(text, start)
             if found.start() < limit
         ]

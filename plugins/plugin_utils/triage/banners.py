@@ -17,7 +17,7 @@ _FORMS = (
     ([r"Linux version \d"], rf"Linux version {_VERSION}"),
     (["SMP"], rf"Linux (?!version)\S{{1,64}} {_VERSION}(?= #\d{{1,4}}\S{{0,30}} SMP)"),
     (
-        [r"release \d", "PRETTY", r"Linux \d{1,2}\b"],
+        [r"release \d", "PRETTY", r"Enterprise Linux \d", "GNU/Linux"],
         rf"(?:{_EL})(?: [A-Z][A-Za-z]{{1,12}}){{0,2}} (?:release )?\d{{1,2}}\b"
         rf"(?:\.\d{{1,4}}){{0,2}}"
         r"|Debian GNU/Linux \d{1,2}\b|Fedora release \d{1,3}",

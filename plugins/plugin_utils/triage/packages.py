@@ -63,7 +63,7 @@ class Packages:
         self._end = self._count = 0
 
     def rules(self) -> list[Rule]:
-        nvr = [r"-\d[\w.]{0,40}\.\w{1,20}-\d[\w.]{0,40}", _DIST, r"\.(?:x86_64|noarch|aarch64)\s"]
+        nvr = [r"-\d[\w.]{0,40}\.\w{1,20}-\d[\w.]{0,40}", r"el\d(?<=[.+_]el\d)", r"fc\d(?<=\.fc\d)"]
         return [
             reads(nvr, _RPM, wears=True)(self._rpm),
             reads(nvr, _YUM, wears=True)(self._yum),

@@ -6,7 +6,7 @@ import re
 
 from .. import frames, signals
 from ..event import Name
-from ..rule import reads
+from ..rule import APART, NUMBERED, reads
 from ..scene import Scene
 
 _BETWEEN = 4000
@@ -25,8 +25,8 @@ def error(found: re.Match[str], scene: Scene) -> None:
 
 
 @reads(
-    r"#\d{1,6} 0x",
-    r"#(\d{1,6}) 0x([0-9a-f]{1,16}) (?:in ((?:(?! #\d).){1,2000}?) )??"
+    NUMBERED,
+    APART + r"#(\d{1,6}) 0x([0-9a-f]{1,16}) (?:in ((?:(?! #\d).){1,2000}?) )??"
     r"(?:\((\S{1,500}?)\+0x([0-9a-f]{1,16})\)|([\w./+~-]{1,500}\.\w{1,4}:\d{1,7})"
     r"(?::\d{1,4})?(?= |$)"
     r"|([\w.+~-]{0,200}/[\w./+~-]{1,500})(?= #\d))",

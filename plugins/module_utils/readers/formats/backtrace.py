@@ -26,7 +26,7 @@ def signal_before(scene: Scene) -> str | None:
     return next((name for name in reversed(list(told)) if name in signals.FAULTS), None)
 
 
-@reads([r"\[0x(?<=[\w)]\[0x)", r"\) \[0x"], r"\[0x([0-9a-f]{1,16})\]")
+@reads(r"\[0x(?:(?<=[\w)]\[0x)|(?<=\)\s\[0x))", r"\[0x([0-9a-f]{1,16})\]")
 def frame(found: re.Match[str], scene: Scene) -> int | None:
     before = scene.before(LONGEST)
     words, inside = _split(before)

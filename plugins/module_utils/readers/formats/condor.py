@@ -30,7 +30,7 @@ def _finish(event: Event) -> None:
 
 
 @reads(
-    ["died (?:due|on)", "exited with status (?!0)"],
+    ["died (?:due|on)", "exited with status [1-9]"],
     r"(?:The ([A-Z][\w.]{0,40}) \(pid (\d{1,7})\)|\b(Starter|Shadow) pid (\d{1,7})) "
     r"(?:died (?:due to|on) signal (\d{1,2})|(?<=\) )exited with status (\d{1,3}))",
 )

@@ -6,7 +6,7 @@ import re
 
 from .. import frames, signals
 from ..event import Event, Name
-from ..rule import reads
+from ..rule import APART, NUMBERED, reads
 from ..scene import FAR, Scene
 
 _INFO = 4000  # from the head of `coredumpctl info` to its message
@@ -36,7 +36,7 @@ def executable(found: re.Match[str], scene: Scene) -> None:
 
 
 @reads(
-    r"user \d{1,10} (?:dumped|terminated|killed)",
+    ["dumped core", "terminated abnormally", "killed by SIG"],
     r"Process (\d{1,7}) \((.{1,40}?)\) of user \d{1,10} "
     r"(?:(dumped core)|terminated abnormally with signal (\d{1,2})|killed by (SIG[A-Z]{3,4}))",
 )
@@ -67,8 +67,8 @@ def thread(found: re.Match[str], scene: Scene) -> None:
 
 
 @reads(
-    r"#\d{1,6} 0x",
-    r"#\d{1,6} 0x([0-9a-f]{1,16}) (\S{1,2000}) \((\S{1,300}?)(?: \(deleted\))?"
+    NUMBERED,
+    APART + r"#\d{1,6} 0x([0-9a-f]{1,16}) (\S{1,2000}) \((\S{1,300}?)(?: \(deleted\))?"
     r"(?: \+ 0x([0-9a-f]{1,16}))?\)",
 )
 def frame(found: re.Match[str], scene: Scene) -> int | None:

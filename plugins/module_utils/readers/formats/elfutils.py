@@ -6,7 +6,7 @@ import re
 
 from .. import frames, handlers
 from ..event import Event, Name
-from ..rule import reads
+from ..rule import APART, NUMBERED, reads
 from ..scene import Scene
 
 _BETWEEN = 6000
@@ -24,8 +24,8 @@ def thread(found: re.Match[str], scene: Scene) -> None:
 
 
 @reads(
-    r"#\d{1,6} 0x",
-    r"#\d{1,6} 0x([0-9a-f]{1,16})(?! in )(?: - 1)?"
+    NUMBERED,
+    APART + r"#\d{1,6} 0x([0-9a-f]{1,16})(?! in )(?: - 1)?"
     r"(?: (?!- |#\d|TID )((?:[^ (<]{1,1000}|operator \w+)(?:[(<](?:(?! #\d| - /| "
     r"TID ).){0,1500}[)>])?"
     r"(?:::[^ ]{1,500})?(?: const)?))?(?: - (\S{1,500}))?",

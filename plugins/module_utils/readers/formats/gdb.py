@@ -7,7 +7,7 @@ import re
 from ...stacks import HANDLER_CALLED, Frame
 from .. import frames, handlers, signals
 from ..event import Event, Name, has_main
-from ..rule import LONGEST, reads
+from ..rule import APART, LONGEST, NUMBERED, reads
 from ..scene import NEAR, Scene
 
 _SESSION = 20_000  # `bt full` and the loading of symbols put this much between two parts
@@ -117,7 +117,7 @@ def thread(found: re.Match[str], scene: Scene) -> int | None:
     return None
 
 
-@reads(r"#\d{1,6} (?:0x|<|\S{1,1500} \()", r"(?<![\w#&])#(\d{1,6}) ")
+@reads(NUMBERED, APART + r"#(\d{1,6}) ")
 def frame(found: re.Match[str], scene: Scene) -> int:
     number, read = int(found[1]), _frame(found.string, found.end())
     known = scene.latest("gdb", _SESSION)

@@ -52,7 +52,7 @@ def fatal_signal(found: re.Match[str], scene: Scene) -> None:
         scene.confess("go", signal=found[1])
 
 
-@reads(rf"signal (?:{_FAULT}):", rf"\[signal ({_FAULT}): ")
+@reads([f"signal {name}:" for name in signals.FAULTS], rf"\[signal ({_FAULT}): ")
 def signal(found: re.Match[str], scene: Scene) -> None:
     event = _unfinished(scene) or scene.confess("go")
     scene.go_on(event).signal, event.is_certain = found[1], True

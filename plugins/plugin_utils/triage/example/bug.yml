@@ -7,7 +7,7 @@ platforms: [el9]
 builds:
   affected:
     expect: fail
-    compile: {spoold: spoold.c -lpthread}    # or rpm: [spool-1.4-2.el9], on an image such as alma9
+    compile: {spoold: spoold.c -lpthread}    # or, on an image: rpm: [spool-1.4-2.el9]
     match: {kind: crash, process: spoold, frames: [flush_queue]}
   fixed:
     compile: {spoold: spoold.c -lpthread -DJOIN_FLUSHER}

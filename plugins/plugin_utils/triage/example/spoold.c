@@ -1,5 +1,4 @@
 /* A model: a daemon that drops its queue at shutdown, while its flusher thread still reads it. */
-#include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,22 +20,12 @@ void *flusher(void *unused)
     return unused;
 }
 
-static void dump_stack(int number)
-{
-    void *frames[32];
-    backtrace_symbols_fd(frames, backtrace(frames, 32), STDERR_FILENO);
-    signal(number, SIG_DFL);
-}
-
 int main(void)
 {
     pthread_t thread;
     sigset_t stop;
-    void *frame;
     int number;
 
-    backtrace(&frame, 1); /* its first call loads a library, which a handler must not do */
-    signal(SIGSEGV, dump_stack);
     sigemptyset(&stop);
     sigaddset(&stop, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
