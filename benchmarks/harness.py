@@ -36,7 +36,7 @@ class Run:
         self.order: Facts = self.folder.read_order()
 
     def loop(self) -> None:
-        if breakdown := self._sites.loop(self.order, lambda _: None):
+        if breakdown := self._sites.loop(self.order):
             raise SystemExit(breakdown)
 
     def cells(self) -> list[Facts]:

@@ -20,6 +20,7 @@ _LINES = (
     "2024/03/03 22:40:{s:02} [notice] 1#1: signal 17 (SIGCHLD) received from {n}",
     "2024-03-03 22:40:{s:02}.402 UTC [{n}] ERROR:  duplicate key value violates unique constraint",
     "2024-03-03 22:40:{s:02},{s} INFO [pool-2-thread-{s}] c.e.Job - process {n} took {s} ms",
+    'time=2024-03-03T22:40:{s:02}Z level=info msg="request done" trace={id:032x} status=200',
     "03/03 22:40:{s:02} (pid:{n}) The STARTD (pid {n}) exited with status 0",
 )
 _ODD = ("x", "#1 ", "#1 0x1 in ( ", "[0x1]", "a(", "panic: ", "=3D=\n", "a-1.1-1 ", 'ERROR "')
@@ -29,7 +30,10 @@ def _write(path: Path, megabytes: int) -> None:
     """With one crash in each megabyte."""
     rng = random.Random(1)
     crash = (HERE.parent / "tests/evidence/written/condor-7x-interleaved.txt").read_text()
-    lines = (rng.choice(_LINES).format(s=rng.randrange(60), n=n) for n in range(_MB // 50))
+    lines = (
+        rng.choice(_LINES).format(s=rng.randrange(60), n=n, id=rng.getrandbits(128))
+        for n in range(_MB // 50)
+    )
     block = "\n".join(lines)[:_MB].rpartition("\n")[0]
     with path.open("w") as file:
         for number in range(megabytes):

@@ -62,7 +62,7 @@ class Lab:
         self.run = RunFolder.create(self.reports, plan.make(given, self.hosts, self.reports))
         with self._sites() as sites:
             Provisioner(self.run, sites, self.said.append).provision()
-            assert sites.loop(self.order(), self.said.append) is None
+            assert sites.loop(self.order()) is None
         self.results = files.write(self.run)
         return self.results["cells"]
 

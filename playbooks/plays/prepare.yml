@@ -34,6 +34,7 @@
       keep: "{{ keep | default(crashloop_keep) | default(none) }}"
       install: "{{ install | default(crashloop_install) | default(none) }}"
       lock: "{{ lock | default(crashloop_lock) | default(none) }}"
+      resume: "{{ resume | default(crashloop_resume) | default(none) }}"
       over: "{{ over | default(crashloop_over) | default(none) }}"
       bad: "{{ bad | default(crashloop_bad) | default(none) }}"
       good: "{{ good | default(crashloop_good) | default(none) }}"

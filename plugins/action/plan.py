@@ -8,7 +8,7 @@ from ansible.utils.vars import load_extra_vars
 from ..module_utils.errors import LabError
 from ..module_utils.host import cache
 from ..plugin_utils.fleet.hosts import Host
-from ..plugin_utils.plan import plan, settings
+from ..plugin_utils.plan import plan, resume, runs, settings
 from ..plugin_utils.run_folder import RunFolder
 from ..plugin_utils.stage import Stage
 
@@ -20,9 +20,32 @@ class ActionModule(Stage):
     }
 
     def perform(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        study = arguments["study"]
+        try:
+            given, made = self._plan(arguments["settings"], arguments["study"], variables)
+        except LabError as error:
+            if not arguments["settings"].get("resume"):
+                runs.supersede(arguments["settings"], str(error))
+            raise
+        plans = [run.plan() for run in made if not run.refusal.exists()]
+        needs = {
+            host.name: {**plan.needs(plans, host.name), "cache": host.cache or str(cache.folder())}
+            for host in (plans[0].hosts if plans else ())
+            if host.is_member and not host.problem
+        }
+        return {
+            "run": str(made[0].path),
+            "runs": [str(run.path) for run in made],
+            "cells": [cell.id for each in plans for cell in each.cells],
+            "hosts": {name: need for name, need in needs.items() if need["cells"]},
+            "fleet": bool(variables["groups"].get("lab")),
+            "install": given.install,
+        }
+
+    def _plan(
+        self, values: dict[str, Any], study: str, variables: dict[str, Any]
+    ) -> tuple[settings.Settings, list[RunFolder]]:
         settings.refuse_near_misses(load_extra_vars(self._loader), variables, study)
-        given = settings.parse(settings.own(arguments["settings"], study))
+        given = settings.parse(settings.own(values, study))
         reports = Path(given.reports).expanduser().absolute()
         everyone = variables["hostvars"]
         reached = {
@@ -30,32 +53,20 @@ class ActionModule(Stage):
             for name in variables["groups"]["all"]
             if "host" in everyone[name].get("fleet_result", ())
         }
-        hosts = _hosts(
-            reached, str(variables["inventory_hostname"]), variables["groups"].get("lab")
-        )
-        if study:
-            from ..plugin_utils.study import questions  # noqa: PLC0415 - repro has no use for it
+        own, lab = str(variables["inventory_hostname"]), variables["groups"].get("lab")
+        hosts = _hosts(reached, own, lab)
+        if given.resume:
+            return given, [resume.reopen(given, hosts, reports)]
+        if not study:
+            return given, runs.create(given, reports, lambda one: plan.make(one, hosts, reports))
+        from ..plugin_utils.study import questions  # noqa: PLC0415 - repro has no use for it
 
-            machines = {name: dict(r["machine"]) for name, r in reached.items() if r["machine"]}
-            pattern = variables.get("machines") or variables.get("crashloop_machines")
-            if study == "compare" and not machines and pattern not in (None, "all", "!all"):
-                raise LabError(f"Variable `machines`: `{pattern}` names no host. Check it, and -i.")
-            planned = questions.make(study, given, hosts, machines, reports)
-        else:
-            planned = plan.make(given, hosts, reports)
-        run = RunFolder.create(reports, planned)
-        needs = {
-            host.name: {**planned.needs(host.name), "cache": host.cache or str(cache.folder())}
-            for host in hosts
-            if host.is_member and not host.problem
-        }
-        return {
-            "run": str(run.path),
-            "cells": [cell.id for cell in planned.cells],
-            "hosts": {name: need for name, need in needs.items() if need["cells"]},
-            "fleet": bool(variables["groups"].get("lab")),
-            "install": given.install,
-        }
+        machines = {name: dict(r["machine"]) for name, r in reached.items() if r["machine"]}
+        pattern = variables.get("machines") or variables.get("crashloop_machines")
+        if study == "compare" and not machines and pattern not in (None, "all", "!all"):
+            raise LabError(f"Variable `machines`: `{pattern}` names no host. Check it, and -i.")
+        planned = questions.make(study, given, hosts, machines, reports)
+        return given, [RunFolder.create(reports, planned)]
 
 
 def _hosts(reached: dict[str, Any], own: str, lab: list[str] | None) -> list[Host]:

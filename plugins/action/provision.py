@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..plugin_utils.provision.order import Provisioner
-from ..plugin_utils.run_folder import RunFolder
 from ..plugin_utils.stage import Stage
 
 
@@ -11,7 +10,7 @@ class ActionModule(Stage):
     argument_spec = {**Stage.argument_spec, "lab_host": {"type": "dict", "default": {}}}  # noqa: RUF012
 
     def perform(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        run = RunFolder(arguments["run"])
-        with self.sites(run, variables, arguments["lab_host"]) as sites:
-            Provisioner(run, sites, self.say).provision()
+        for run in self.planned_runs(arguments):
+            with self.sites(run, variables, arguments["lab_host"]) as sites:
+                Provisioner(run, sites, self.say).provision()
         return {}

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..plugin_utils.run_folder import RunFolder
 from ..plugin_utils.stage import Stage
 from ..plugin_utils.study import studies
 
@@ -11,7 +10,7 @@ class ActionModule(Stage):
     argument_spec = {**Stage.argument_spec, "lab_host": {"type": "dict", "default": {}}}  # noqa: RUF012
 
     def perform(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        run = RunFolder(arguments["run"])
-        with self.sites(run, variables, arguments["lab_host"]) as sites:
-            studies.perform(run, sites, self.say)
+        for run in self.planned_runs(arguments):
+            with self.sites(run, variables, arguments["lab_host"]) as sites:
+                studies.perform(run, sites, self.say)
         return {}

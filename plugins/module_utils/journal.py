@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +16,8 @@ FORMAT = 1
 FILE_NAME = "journal.jsonl"
 
 Record = dict[str, Any]
+
+_RESUME = {"type": "resume"}
 
 
 class Journal:
@@ -45,8 +49,20 @@ def record_error(folder: Path, message: str) -> None:
     record(folder, {"type": "error", "message": message})
 
 
+def resume(folder: Path) -> None:
+    """Record that the cell goes on, on a line of its own even if the last one is torn."""
+    with contextlib.suppress(OSError), (folder / FILE_NAME).open("r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() != b"\n":
+            file.write(b"\n")
+    record(folder, _RESUME)
+
+
 def is_finished(folder: Path) -> bool:
-    return has_ended(Counter(entry["type"] for entry in read(folder)))
+    kinds: Counter[str] = Counter()
+    for entry in read(folder):
+        kinds = Counter() if entry == _RESUME else kinds + Counter([entry["type"]])
+    return has_ended(kinds)
 
 
 def has_ended(kinds: Counter[str]) -> bool:
@@ -55,18 +71,36 @@ def has_ended(kinds: Counter[str]) -> bool:
 
 
 def read(folder: Path) -> Iterator[Record]:
-    """Yield a journal's records. A damaged line reads as an error: it may have held a finding."""
+    """Yield a journal's records. A line that is none reads as `torn` or as `damaged`.
+
+    A torn one is the last that was written before an interruption, and shows no sign of a finding.
+    """
     path = folder / FILE_NAME
     if not path.exists():
         return
+    broken: tuple[int, bytes] | None = None
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            try:
-                record = json.loads(line)
-                kind = record["type"]
-            except (ValueError, KeyError, TypeError):
-                yield {"type": "error", "message": f"Line {number} of the journal is damaged."}
-                continue
-            if kind == "journal" and record["format"] > FORMAT:
+            record = _parsed(line)
+            if broken:
+                yield _of_broken(*broken, is_last=record == _RESUME)
+            broken = None if record else (number, line)
+            if record and record["type"] == "journal" and record["format"] > FORMAT:
                 raise LabError(f"{path} has format {record['format']}. Upgrade crashloop.")
-            yield record
+            if record:
+                yield record
+    if broken:
+        yield _of_broken(*broken, is_last=not broken[1].endswith(b"\n"))
+
+
+def _parsed(line: bytes) -> Record | None:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) and "type" in record else None
+
+
+def _of_broken(number: int, line: bytes, *, is_last: bool) -> Record:
+    is_harmless = is_last and b'"cut' not in line and b'"find' not in line
+    return {"type": "torn" if is_harmless else "damaged", "line": number}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .conditions import Condition
 from .findings import Rule, accepts
@@ -88,6 +88,21 @@ class Ledger:
         self.searched: dict[Condition, Tally] = {}
         self.measured: dict[Condition, Tally] = {}
         self._ended = 0.0
+
+    def as_json(self) -> dict[str, Any]:
+        pairs = {
+            name: [(each.as_json(), vars(tally)) for each, tally in getattr(self, name).items()]
+            for name in ("searched", "measured")
+        }
+        return {"total": vars(self.total), **pairs}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Ledger:
+        ledger = cls()
+        ledger.total = Tally(**data["total"])
+        for name in ("searched", "measured"):
+            setattr(ledger, name, {Condition(**each): Tally(**tally) for each, tally in data[name]})
+        return ledger
 
     def add(self, new: Score, condition: Condition, *, is_search: bool) -> None:
         seconds = new.seconds

@@ -5,7 +5,8 @@ module: plan
 author: The crashloop maintainers
 short_description: Check a bug file and the variables, and choose the cells
 description:
-  - Makes the run's folder, points C(latest) at it, and writes C(plan.json) there.
+  - Makes a folder for each bug's run, points C(latest) at it, and writes C(plan.json) there.
+  - With C(resume) it opens an earlier run again instead.
   - Refuses bad input, and extra variables that are near misses of the lab's own.
   - Refuses check mode.
 options:
@@ -28,8 +29,9 @@ EXAMPLES = """
 """
 
 RETURN = """
-run: {description: The folder of the run., returned: success, type: str}
-cells: {description: The ids of its cells., returned: success, type: list, elements: str}
+run: {description: The folder of the first bug's run., returned: success, type: str}
+runs: {description: That of each bug., returned: success, type: list, elements: str}
+cells: {description: The ids of their cells., returned: success, type: list, elements: str}
 hosts:
   description: For each lab host with cells, C(cache), and the C(containers) and C(tools) needed.
   returned: success

@@ -9,8 +9,8 @@ description:
   - Refuses check mode.
 options:
   run:
-    description: The folder that M(crashloop.lab.plan) returned.
-    type: path
+    description: A folder that M(crashloop.lab.plan) returned, or a list of them.
+    type: raw
     required: true
   lab_host:
     description: What M(crashloop.lab.lab_host) returned. Cells on C(host) do not need it.

@@ -10,8 +10,8 @@ description:
   - Refuses check mode.
 options:
   run:
-    description: The folder that M(crashloop.lab.plan) returned.
-    type: path
+    description: A folder that M(crashloop.lab.plan) returned, or a list of them.
+    type: raw
     required: true
 """
 

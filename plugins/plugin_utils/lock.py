@@ -8,12 +8,14 @@ import yaml
 from pydantic import ValidationError
 
 from ..module_utils.errors import LabError
-from .bugs.condition import Condition
+from .bugs import document
+from .bugs.condition import Pinned
 from .bugs.values import Listed, Mapped, Model, Versioned, mistakes
 
 FORMAT = 1
 FILE_NAME = "lock.yml"
 _MOST_LISTED = 20
+_MOST_BYTES = 64 << 20
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 Packages = dict[str, list[str]]
@@ -24,7 +26,7 @@ class LockedCell(Model):
     host: str | None = None
     image: str | None = None
     digest: str | None = None
-    condition: Condition | None = None  # that a `fail` cell matched under
+    condition: Pinned | None = None  # that a `fail` cell matched under
     packages: Annotated[dict[str, Annotated[list[str], Listed]], Mapped] | None = None
 
 
@@ -44,9 +46,9 @@ def read(given: str) -> Lock:
     path = Path(os.path.expanduser(given))
     path = path / FILE_NAME if path.is_dir() else path
     try:
-        return Lock.model_validate(yaml.load(path.read_bytes(), _Loader))
-    except OSError as error:
-        raise LabError(f"The lock {path} cannot be read: {error.strerror}.") from None
+        text = document.text_of(path, _MOST_BYTES)
+        document.refuse_tags_and_depth(path, text, _Loader)
+        return Lock.model_validate(yaml.load(text, _Loader))
     except yaml.YAMLError as error:
         problem = " ".join(str(error).split())
     except ValidationError as error:

@@ -5,7 +5,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils.errors import LabError
+from ..module_utils.errors import LabError, explained
 from .fleet.sites import Sites
 from .reports.text import harmless
 from .run_folder import RunFolder
@@ -15,7 +15,7 @@ class Stage(ActionBase):  # type: ignore[misc]
     _requires_connection = False
     # So that `run` is reached and can refuse. Ansible would skip the task, and exit 0.
     _supports_check_mode = True
-    argument_spec: dict[str, Any] = {"run": {"type": "path", "required": True}}  # noqa: RUF012
+    argument_spec: dict[str, Any] = {"run": {"type": "raw", "required": True}}  # noqa: RUF012
 
     def perform(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
@@ -30,8 +30,20 @@ class Stage(ActionBase):  # type: ignore[misc]
                     "the bug file with `crashloop check`."
                 )
             return {"changed": False, **self.perform(arguments, task_vars or {})}
-        except (LabError, OSError) as error:
+        except LabError as error:
             return {"failed": True, "msg": harmless(str(error))}
+        except OSError as error:
+            return {"failed": True, "msg": harmless(explained(error))}
+
+    @staticmethod
+    def runs(arguments: dict[str, Any]) -> list[RunFolder]:
+        given = arguments["run"]
+        if not given:
+            raise LabError("`run` is empty. Give the folders that the role plan has made.")
+        return [RunFolder(str(path)) for path in (given if isinstance(given, list) else [given])]
+
+    def planned_runs(self, arguments: dict[str, Any]) -> list[RunFolder]:
+        return [run for run in self.runs(arguments) if not run.refusal.exists()]
 
     def sites(self, run: RunFolder, variables: dict[str, Any], own: dict[str, Any]) -> Sites:
         """`own` is what the role lab_host found on the controller; the others' is with them."""

@@ -24,3 +24,10 @@ def unknown(what: str, word: str, choices: Iterable[str]) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(words: Iterable[str], most: int = 8) -> str:
+    """As in `a, b and c`, each once."""
+    every = list(dict.fromkeys(words))
+    shown = every if len(every) <= most else [*every[: most - 1], f"{len(every) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -13,7 +13,7 @@ def test_a_second_run_fetches_and_compiles_nothing(container, tmp_path, monkeypa
     container.said.clear()
     monkeypatch.setenv("CRASHLOOP_CONDA_CHANNEL", str(tmp_path / "no-channel"))
     assert container.clean(text)["image"] == first["image"]
-    assert container.said == [f"{first['id']}: 0/2 cycles failed"]
+    assert container.said == []
 
 
 def test_a_changed_header_is_compiled_anew(host):

@@ -52,9 +52,11 @@ class Examiner:
         self._offers[signature] += wants_core
         return self.examples[signature] < EXAMPLES, wants_core
 
+    def is_full(self) -> bool:
+        return self._cores.exists() and len(os.listdir(self._cores)) >= MOST_CORES
+
     def _lacks_core(self, signature: str) -> bool:
-        kept = os.listdir(self._cores) if self._cores.exists() else []
-        return signature not in kept and len(kept) < MOST_CORES
+        return not (self._cores / signature).exists() and not self.is_full()
 
     def offer_core(self, image: Image, facts: Finding) -> None:
         """The program may yet recover, so the core is only set aside until `recorded`."""

@@ -20,6 +20,7 @@ _MOST_FILES = 65536
 class Podman:
     def __init__(self, runtime: str | None = None) -> None:
         """`runtime` is an OCI runtime to use in place of Podman's default."""
+        self.runtime = runtime
         self._command = ["podman", f"--runtime={runtime}"] if runtime else ["podman"]
 
     def command(self, *arguments: str) -> list[str]:

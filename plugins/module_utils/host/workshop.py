@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ..errors import LabError
 from . import emulation
+from .claims import Claim
 from .machine import Machine
 from .podman import LABEL, Podman, run_options
 
@@ -82,6 +83,8 @@ def opened(podman: Podman, machine: Machine, options: Sequence[str] = ()) -> Ite
     """It ends with its input, and so also when the lab is killed."""
     name = f"crashloop-{os.urandom(6).hex()}"
     with tempfile.TemporaryDirectory(prefix="crashloop-") as folder, contextlib.ExitStack() as ends:
+        claim = Claim(name, {"container": name, "runtime": podman.runtime})
+        ends.callback(claim.release)
         pidfile = Path(folder, "pid")
         own = ["--interactive", f"--name={name}", f"--pidfile={pidfile}", *options]
         own += ["--security-opt=label=disable"] if options else []

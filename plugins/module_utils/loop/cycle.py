@@ -18,6 +18,7 @@ from ..watch.deadline import Deadline
 from ..watch.processes import Family, Fault, Process
 from .commands import CANNOT_RUN, NOT_FOUND, Commands
 from .evidence import Evidence, Place
+from .limits import LOOK_SECONDS, Limits
 from .logs import Log, Search
 
 Step = dict[str, Any]
@@ -50,6 +51,7 @@ class Cycle:
         commands: Commands,
         examiner: Examiner,
         evidence: Evidence,
+        limits: Limits,
         seed: str,
     ) -> None:
         self.userland = userland
@@ -66,6 +68,7 @@ class Cycle:
         self.owners: dict[Family, object] = {}
         self.commands = commands
         self._examiner = examiner
+        self._limits = limits
         self._seed = seed
         self._exits = -1
         self._not_found = Search(NOT_FOUND)
@@ -200,7 +203,8 @@ class Cycle:
         self.poll(settled, deadline)
 
     def _pump(self, seconds: float) -> None:
-        self.tracer.pump(min(seconds, self.evidence.keep_up()))
+        self.tracer.pump(min(seconds, LOOK_SECONDS, self.evidence.keep_up()))
+        self._limits.look()
         if self.tracer.waiter.called:
             raise LabError("The run was interrupted.")
         if self._exits != self.tracer.exits:

@@ -44,6 +44,15 @@ class Log:
     def end(self) -> int:
         return self.dropped + len(self.text)
 
+    def growth(self) -> int:
+        """In this cycle, read or not."""
+        return self.end + max(0, os.fstat(self._fd).st_size - self._position)
+
+    def skip_to_tail(self) -> None:
+        if (skipped := self.growth() - self.end - MOST_BYTES) > 0:
+            self.dropped, self.text = self.end + skipped, bytearray()
+            self._position, self._last = self._position + skipped, b""
+
     def is_unchanged(self) -> bool:
         """What `read` would find, for less, as it mostly is."""
         last = self._last
@@ -185,14 +194,19 @@ class Logs:
         self._discover(skip=False)
         self._read(self.all, restarted=False)
 
+    def discovered(self) -> list[Log]:
+        """All logs, though a new file may be noticed only by a later call."""
+        if time.monotonic() >= self._next_discovery:
+            self._discover(skip=False)
+        return self.all
+
     def glance(self, owner: object, *, restarted: bool) -> None:
         """Read the logs of one owner, who may just have been `restarted`, cheaply enough to poll.
 
         A new file may be noticed only by a later call.
         """
         now = time.monotonic()
-        if now >= self._next_discovery:
-            self._discover(skip=False)
+        self.discovered()
         # To see that a file was rewritten takes a while anyway, and a further call for each.
         if restarted := restarted and now >= self._next_rewrite_look:
             self._next_rewrite_look = now + _REWRITE_SECONDS / 4

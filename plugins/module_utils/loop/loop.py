@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import LabError
 from ..examine import crash
-from ..examine.examiner import Examiner
+from ..examine.examiner import MOST_CORES, Examiner
 from ..journal import Record
 from ..userland.base import Userland
 from ..userland.snapshot import Snapshot
@@ -21,13 +21,18 @@ from ..watch.processes import Family
 from .commands import Commands
 from .cycle import Cycle, NotCounted, Over, Step
 from .evidence import Evidence
-from .logs import Logs
+from .limits import Limits
+from .logs import MOST_BYTES, Logs
 from .service import Service
 from .steps import Steps
 from .unit import Unit
 
 SAVED_CYCLES = 10  # of each signature, with their logs
 _MOST_SAVED_SIGNATURES = 100
+_MOST_SAVED_BYTES = 256 << 20  # by one container
+_LOG_CUT = f"A limit was hit: of a log, only a cycle's last {MOST_BYTES >> 20} MiB are kept."
+_NO_LOGS = f"A limit was hit: after {_MOST_SAVED_BYTES >> 20} MiB of logs no more were kept."
+_NO_CORES = f"A limit was hit: a cell keeps {MOST_CORES} cores, one for each signature."
 # What a `run` step left behind gets this long to end, or to crash, before it is killed.
 _STRAY_SECONDS = 1.0
 
@@ -55,7 +60,7 @@ class Loop:
         self._residents: set[Family] = set()  # what `setup`'s run steps left running
         self._resume: list[Step] = []
         self._saved: Counter[str] = Counter()
-        self._number = 0
+        self._number = self._saved_bytes = 0
         self._must_reset = False
         self._examiner = Examiner(self._tracer, userland.root, folder, spec["ignore"])
 
@@ -125,9 +130,8 @@ class Loop:
         userland, spec = self._userland, self._spec
         with contextlib.closing(Logs(userland.root, self._patterns, userland.work)) as logs:
             evidence = Evidence(logs, spec["fail_on"], spec["ignore"])
-            cycle = Cycle(
-                userland, self._commands, self._examiner, evidence, f"{self._seed}:{name}"
-            )
+            limits, seed = Limits(spec["limits"], self._tracer, logs), f"{self._seed}:{name}"
+            cycle = Cycle(userland, self._commands, self._examiner, evidence, limits, seed)
             services = {name: self._service(name, cycle) for name in spec["services"]}
             self._tracer.examine = cycle.examine_fault
             # The program may be the one that rotates a log, or truncates it.
@@ -135,6 +139,7 @@ class Loop:
             try:
                 yield cycle, Steps(cycle, services)
             except LabError:
+                logs.readers.clear()
                 logs.read()
                 evidence.save_logs(self._folder / "logs" / "error")
                 raise
@@ -215,6 +220,12 @@ class Loop:
             self._saved[kind] = 1
         if save:
             logs = f"logs/cycle-{self._number}"
-            record["steps"] = cycle.steps
-            record["logs"] = [f"{logs}/{name}" for name in evidence.save_logs(self._folder / logs)]
+            has_room = self._saved_bytes < _MOST_SAVED_BYTES
+            names = evidence.save_logs(self._folder / logs) if has_room else []
+            self._saved_bytes += sum(len(log.text) for log in cycle.logs.all)
+            record.update(steps=cycle.steps, logs=[f"{logs}/{name}" for name in names])
+            hit = {_LOG_CUT: any(log.dropped for log in cycle.logs.all), _NO_LOGS: not has_room}
+            hit[_NO_CORES] = bool(saved) and self._examiner.is_full()
+            if any(hit.values()):
+                record["limits"] = [words for words, is_hit in hit.items() if is_hit]
         return record

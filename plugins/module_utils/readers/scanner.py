@@ -11,7 +11,8 @@ from .repair import Repair
 from .rule import LONGEST, Cue, Rule
 from .scene import Scene
 
-_LETTERS = bytes(code if bytes([code]).isalpha() else 32 for code in range(256))
+_LETTERS = bytes(code if bytes([code]).isalpha() or code == 10 else 32 for code in range(256))
+_DIGITS = b"0123456789"
 _LONGEST_CUE = 200
 _LINE = 1000  # how far to look for the start or the end of a line
 _WORN_OUT, _MOST_WORN = 50, 10_000
@@ -25,7 +26,9 @@ class Rules:
 
     def likely(self, text: str) -> list[tuple[Cue, bool]]:
         """One pass for all words: a search for each would take ten times as long."""
-        words = self._words.intersection(text.encode(errors="ignore").translate(_LETTERS).split())
+        letters = text.encode(errors="ignore").translate(_LETTERS, _DIGITS)
+        lines = set(letters.split(b"\n"))  # without their numbers, most lines of a log repeat
+        words = self._words.intersection(b" ".join(lines).split())
         return [
             (c, wears) for c, wears in self._cues.items() if c.words <= words and c.sign in text
         ]

@@ -20,6 +20,7 @@ from typing import Any
 
 from ..errors import LabError
 from ..host import cache
+from ..host.claims import Claim
 from ..host.provider import Provider
 from ..journal import FILE_NAME
 from . import contact
@@ -77,7 +78,9 @@ class Agent:
 
     def loop(self, order: dict[str, Any]) -> str | None:
         """Run the cells in a scratch folder, whose files go to the controller as they grow."""
-        with tempfile.TemporaryDirectory(dir=cache.folder(), prefix="run-") as scratch:
+        with contextlib.ExitStack() as ends:
+            scratch = tempfile.mkdtemp(dir=cache.folder(), prefix="run-")
+            ends.callback(Claim(Path(scratch).name, {"folder": scratch}).release, is_gone=False)
             for cell in order["cells"]:
                 cell["folder"] = f"{scratch}/{cell['id']}"
 
@@ -88,7 +91,7 @@ class Agent:
                     return False
                 return not select.select([sys.stdin], [], [], 0)[0]  # which can only be its end
 
-            breakdown = contact.run(order, self._say, goes_on)
+            breakdown = contact.run(order, goes_on)
             self._send_news(Path(scratch))
         self._sent.clear()
         return breakdown

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import select
 import subprocess
 import tempfile
@@ -15,9 +14,7 @@ from . import launch
 _CHECK_SECONDS = 0.5
 
 
-def run(
-    order: dict[str, Any], say: Callable[[str], None], goes_on: Callable[[], bool]
-) -> str | None:
+def run(order: dict[str, Any], goes_on: Callable[[], bool]) -> str | None:
     """Return what the runner said if it broke down. Its cells' journals then have no end."""
     with (
         tempfile.TemporaryFile() as errors,
@@ -34,16 +31,9 @@ def run(
             raise AssertionError("both are pipes")
         runner.stdin.write(json.dumps(order).encode() + b"\n")
         runner.stdin.flush()
-        unfinished = b""
-        while goes_on():
-            if not select.select([runner.stdout], [], [], _CHECK_SECONDS)[0]:
-                continue
-            if not (chunk := os.read(runner.stdout.fileno(), 65536)):
-                break
-            *lines, unfinished = (unfinished + chunk).split(b"\n")
-            for line in lines:
-                for name, (failures, cycles) in json.loads(line).items():
-                    say(f"{name}: {failures}/{cycles} cycles failed")
+        # It prints nothing, so its output becomes readable when it ends.
+        while goes_on() and not select.select([runner.stdout], [], [], _CHECK_SECONDS)[0]:
+            pass
         runner.stdin.close()
         status = runner.wait()
         errors.seek(0)

@@ -44,9 +44,10 @@ class Crew:
         self.stalled: set[WorkerLink] = set()
         self._failed: list[WorkerLink] = []
         self._hired = 0
-        self._next_number = 1
+        earlier = cell["earlier"] or {"last": 0, "saved": {}}  # of a run that is resumed
+        self._next_number = earlier["last"] + 1
         self._has_timed_out = False
-        self._saved: Counter[str] = Counter()  # the cycles whose evidence is kept, by signature
+        self._saved = Counter[str](earlier["saved"])  # cycles with evidence kept, by signature
         entry.capacity = None if capacity else 1
 
     def start(self) -> None:
@@ -138,7 +139,8 @@ class Crew:
             "patience": self._patience(),
             "check_logs": self._checks_logs(link),
         }
-        link.send({**order, "saved": self._saved} if len(self._links) > 1 else order)
+        is_shared = len(self._links) > 1 or self._cell["earlier"]
+        link.send({**order, "saved": self._saved} if is_shared else order)
         self._next_number += 1
         self._busy[link] = turn
 

@@ -7,11 +7,12 @@ import select
 from collections.abc import Callable
 from typing import Any
 
-from ..conditions import Condition, candidates
+from ..conditions import UNDISTURBED, Condition, candidates
 from ..disturb.load import Load
+from ..ledger import Ledger
 from .capacity import Capacity
 from .crew import Cell, Crew
-from .schedule import Entry, Goal, Schedule
+from .schedule import Entry, Goal, Schedule, Turn
 from .workers import WorkerLink
 
 
@@ -31,6 +32,8 @@ def _entries(cells: list[Cell]) -> dict[str, Entry]:
     for cell in cells:
         entry = entries[cell["id"]]
         entry.pinned = [Condition(**fields) for fields in cell["pinned"]]
+        if cell["earlier"]:
+            entry.ledger = Ledger.from_json(cell["earlier"]["ledger"])
         entry.goal = Goal(**cell["goal"]) if cell["goal"] else None
         # A control that is not among the cells could not be run.
         entry.controls = [entries.get(name, Entry(True, broken=True)) for name in cell["controls"]]
@@ -74,6 +77,10 @@ class Group:
             crew.start()
         for crew in crews:
             crew.await_start()
+        # A new container's first cycle stays out of the rates, as at a run's start.
+        for entry, crew in self._crews.items():
+            if entry.ledger.total.cycles and not entry.broken:
+                crew.take(Turn(entry, UNDISTURBED, 0, 1, is_search=True))
         for turn in self._schedule.turns():
             self._load.set(bool(turn and turn.condition.load))
             if turn:
@@ -91,7 +98,3 @@ class Group:
             ends.callback(self._load.close)
             for crew in self._crews.values():
                 ends.callback(crew.close)
-
-    def counts(self) -> dict[str, tuple[int, int]]:
-        totals = {name: entry.ledger.total for name, entry in self._entries.items()}
-        return {name: (total.failures, total.cycles) for name, total in totals.items()}

@@ -1,4 +1,4 @@
-"""Runs all cells of a lab host. It reads one JSON line, and prints a line as each group ends.
+"""Runs all cells of a lab host. It reads one JSON line that holds the order.
 
 Its standard input is its contact with the controller: when that closes, it stops and cleans up.
 """
@@ -9,11 +9,14 @@ import contextlib
 import json
 import os
 import queue
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from ..errors import explained
+from ..host import claims
 from . import capacity
 from .crew import Cell
 from .group import Group, groups
@@ -23,7 +26,7 @@ from .workers import WorkerLink
 class Runner:
     def __init__(self, order: dict[str, Any]) -> None:
         self._order = order
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._links: list[WorkerLink] = []
         self._interrupted = False
         self._free_cpus: queue.SimpleQueue[list[int]] = queue.SimpleQueue()
@@ -65,8 +68,6 @@ class Runner:
             except BaseException:
                 self.interrupt()
                 raise
-        with self._lock, contextlib.suppress(BrokenPipeError):
-            os.write(sys.stdout.fileno(), json.dumps(group.counts()).encode() + b"\n")
 
 
 def main() -> None:
@@ -78,4 +79,9 @@ def main() -> None:
         runner.interrupt()
 
     threading.Thread(target=watch_contact, daemon=True).start()
-    runner.run()
+    signal.signal(signal.SIGTERM, lambda *_: runner.interrupt())
+    try:
+        claims.sweep()  # what a run that was killed has left
+        runner.run()
+    except OSError as error:
+        sys.exit(explained(error))

@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 class Search:
     def __init__(self, ledger: Ledger, first: Condition, others: list[Condition]) -> None:
-        self.winner: Condition | None = None
+        self.winner = ledger.condition  # None, unless the run is resumed
         self._ledger = ledger
         self._first = first
         self._conditions = [first, *others]

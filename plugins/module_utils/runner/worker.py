@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from ..disturb.disturber import Disturber
-from ..errors import LabError
+from ..errors import LabError, explained
+from ..host import claims
 from ..host.machine import Machine
 from ..host.podman import Podman
 from ..journal import Journal, Record
@@ -41,7 +42,9 @@ class Worker:
         common = self._tracer, spec["user"], spec["env"]
         self._userland: Userland
         if machine:
-            self._userland = Container(*common, Podman(cell["runtime"]), machine, cell["name"])
+            self._userland = Container(
+                *common, Podman(cell["runtime"]), machine, cell["name"], spec["limits"]["pids"]
+            )
         else:
             self._userland = Local(*common, cell["name"])
 
@@ -62,6 +65,7 @@ class Worker:
         finally:
             kept = self._userland.close(keep=self._keep and self._cell["keep"])
         if kept:
+            claims.keep(self._cell["claim"])
             self._journal.append({"type": "kept", "name": kept})
 
     def _explain(self, error: Exception) -> str:
@@ -72,7 +76,7 @@ class Worker:
             self._userland.check()  # files vanish when their container is killed
         except LabError as cause:
             return str(cause)
-        return f"The lab could not go on: {error}"
+        return explained(error) if isinstance(error, OSError) else str(error)
 
     def _open(self) -> Loop:
         cell, userland = self._cell, self._userland
@@ -116,4 +120,9 @@ def main() -> None:
     for number in signal.valid_signals() - {signal.SIGPIPE, signal.SIGXFSZ}:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
-    Worker(json.loads(sys.stdin.readline())).run()
+    # A CI job's time-out may signal every process. The runner then ends the input, in good order.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    try:
+        Worker(json.loads(sys.stdin.readline())).run()
+    except OSError as error:
+        sys.exit(explained(error))

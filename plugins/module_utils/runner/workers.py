@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import journal
+from ..host.claims import Claim
 from ..host.podman import Podman
 from ..userland import local
 from . import launch
@@ -19,11 +20,13 @@ from . import launch
 class WorkerLink:
     def __init__(self, cell: dict[str, Any]) -> None:
         self._cell = cell
-        self._podman = Podman(cell["runtime"])
+        name, runtime = cell["name"], cell["runtime"]
+        made = {"container": name} if cell["image"] else {"folder": local.scratch_folder(name)}
+        self._claim = Claim(name, {**made, "runtime": runtime, "cell": cell["folder"]})
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `wait`
         command = launch.command("worker")
         self._process = subprocess.Popen(
-            self._podman.as_container_root(command) if cell["image"] else command,
+            Podman(runtime).as_container_root(command) if cell["image"] else command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -32,7 +35,7 @@ class WorkerLink:
             start_new_session=True,
         )
         self._unread = b""
-        self.send(cell)
+        self.send({**cell, "claim": str(self._claim.path)})
 
     def fileno(self) -> int:
         return self._process.stdout.fileno() if self._process.stdout else -1
@@ -66,13 +69,9 @@ class WorkerLink:
             said = self._errors.read().decode(errors="replace").strip()[-2000:]
         if self._process.stdout:
             self._process.stdout.close()
-        if not status:
-            return
-        message = f"The cell's worker ended with status {status}. {said}".strip()
         try:
-            journal.record_error(Path(self._cell["folder"]), message)
+            if status:
+                message = f"The cell's worker ended with status {status}. {said}".strip()
+                journal.record_error(Path(self._cell["folder"]), message)
         finally:
-            if self._cell["image"]:
-                self._podman.remove(self._cell["name"])
-            else:
-                local.remove_scratch_folder(self._cell["name"])
+            self._claim.release(is_gone=not status)

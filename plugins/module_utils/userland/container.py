@@ -23,6 +23,7 @@ from .root import Root
 _INIT = "(read never); exit"
 _SHELL = 'echo $$ >"$0.pid"; exec /bin/sh <"$0"'
 _SHELL_SECONDS = 30
+_PODMAN_PIDS = 2048
 
 
 class Container(Userland):
@@ -37,6 +38,7 @@ class Container(Userland):
         podman: Podman,
         machine: Machine,
         name: str,
+        pids: int,
     ) -> None:
         variables = emulation.VARIABLES.get(machine.arch, {}) if machine.emulated else {}
         super().__init__(tracer, user, {**variables, **env})
@@ -46,6 +48,7 @@ class Container(Userland):
         self.system_path = machine.path
         self.emulated = machine.emulated
         self._name = name
+        self._pids = pids
         self._init: Process | None = None
 
     def open(self) -> None:
@@ -53,6 +56,8 @@ class Container(Userland):
         with tempfile.TemporaryDirectory(prefix="crashloop-") as folder:
             pidfile = Path(folder, "pid")
             options = ["--detach", "--interactive", f"--name={self._name}", f"--pidfile={pidfile}"]
+            if self._pids > _PODMAN_PIDS // 2:  # Podman's limit must not come before the lab's
+                options.append(f"--pids-limit={2 * self._pids}")
             first = [machine.image, *machine.shell(), "-c", _INIT]
             if machine.systemd:
                 first = ["--systemd=always", machine.image, machine.systemd]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import os
 import pwd
@@ -12,9 +11,9 @@ import tempfile
 from typing import Any
 
 from ..errors import LabError
+from ..host.claims import remove_folder
 from ..watch.tracer import Tracer
 from ..watch.waiting import spawning
-from . import snapshot
 from .base import Userland
 from .root import Root
 
@@ -25,11 +24,6 @@ _PORTS = range(20000, 32700, _PORT_BLOCK)  # below the range that Linux gives to
 
 def scratch_folder(name: str) -> str:
     return os.path.join(tempfile.gettempdir(), name)
-
-
-def remove_scratch_folder(name: str) -> None:
-    with contextlib.closing(Root("/")) as root, root.locate(scratch_folder(name)) as at:
-        snapshot.remove(*at)
 
 
 class Local(Userland):
@@ -82,7 +76,7 @@ class Local(Userland):
         if self._made and keep:
             return self.work
         if self._made:
-            remove_scratch_folder(self._name)
+            remove_folder(self.base)
         return None
 
 

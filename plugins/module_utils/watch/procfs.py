@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import resource
 
 _NAME_LIMIT = 15  # the kernel cuts a process's name here
 _SIGNALED = 0x400  # PF_SIGNALED
@@ -101,6 +103,19 @@ def cpu_seconds(pid: int) -> float:
 
 def resident_bytes(pid: int) -> int:
     return sum(map(int, _read(pid, "statm").split()[1:2])) * _PAGE
+
+
+def proportional_bytes(pid: int) -> int:
+    """With each shared page split among those who have it."""
+    found = re.search(rb"^Pss: +(\d+)", _read(pid, "smaps_rollup"), re.MULTILINE)
+    return int(found[1]) << 10 if found else resident_bytes(pid)
+
+
+def forbid_core(pid: int) -> None:
+    with contextlib.suppress(OSError):
+        resource.prlimit(
+            pid, resource.RLIMIT_CORE, (0, resource.prlimit(pid, resource.RLIMIT_CORE)[1])
+        )
 
 
 def system_call(tid: int) -> list[int]:

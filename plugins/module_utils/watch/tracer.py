@@ -140,6 +140,10 @@ class Tracer:
             self.pump(left)
         return True
 
+    @property
+    def thread_count(self) -> int:
+        return len(self._threads)
+
     def families(self) -> set[Family]:
         """Those with a member that lives or is about to, apart from `own` and `system`."""
         living = {process.family for process in self._threads.values()}
@@ -243,6 +247,8 @@ class Tracer:
 
     def _examine(self, process: Process, tid: int) -> None:
         """`tid` is stopped. One event is one finding, so only the oldest open fault counts."""
+        if not process.emulated:  # it may have raised its own limit, and would dump in every cycle
+            procfs.forbid_core(process.pid)
         faulted, fault = next(iter(process.faults.items()), (0, None))
         if not fault or fault.examined or not self.examine or not faulted:
             return

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...module_utils.errors import LabError
 from ..paths import COLLECTION
 from ..words import nearest
-from .load import FILE_NAMES, load
+from .load import FILE_NAMES, id_of, load
 
 _TRACKER_ID = re.compile(r"(?:rhbz|bz|bugzilla|bug)?[\s#:_-]*(\d+)", re.IGNORECASE)
 _NUMBER_IN_URL = re.compile(r"(?:[?&]id=|/)(\d+)/?(?:[&#].*)?$")
@@ -69,6 +69,26 @@ def find(wanted: str | None) -> Path:
     if near := nearest(number[1] if number else wanted, files):
         problem += f" Did you mean {' or '.join(f'`{name}`' for name in near)}?"
     raise LabError(f"{problem} Give a path, or one of the known bugs:\n{listing()}")
+
+
+def find_all(wanted: str | list[str]) -> list[Path]:
+    """`all`, a folder of bug folders, a list, or one bug. A path may hold a comma."""
+    if isinstance(wanted, str):
+        path = Path(os.path.expanduser(wanted))
+        if wanted == "all":
+            return list(known().values())
+        if wanted in known() or bug_file(path):
+            return [find(wanted)]
+        if inside := list(filter(None, map(bug_file, sorted(path.glob("*/"))))):
+            return inside
+        if "," not in wanted.strip(","):
+            return [find(wanted.strip(","))]
+        wanted = [part.strip() for part in wanted.split(",") if part.strip()]
+    by_id: dict[str, Path] = {}
+    for path in (path for part in wanted for path in find_all(part)):
+        if (other := by_id.setdefault(id_of(path), path)).resolve() != path.resolve():
+            raise LabError(f"{other} and {path} have one id, and so one report folder. Rename one.")
+    return list(by_id.values())
 
 
 def _page(url: str | None) -> str:

@@ -43,7 +43,7 @@ def read(path: Path) -> Document:
     document = Document(path)
     text = text_of(path)
     try:
-        _refuse_tags_and_depth(path, text)
+        refuse_tags_and_depth(path, text, yaml.BaseLoader)
         node = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, text, error) from None
@@ -78,9 +78,9 @@ def text_of(path: Path, most_bytes: int = _MOST_BYTES) -> str:
     return "".join(fenced.groups()) if fenced else text
 
 
-def _refuse_tags_and_depth(path: Path, text: str) -> None:
+def refuse_tags_and_depth(path: Path, text: str, loader: Any) -> None:
     depth = 0
-    for event in yaml.parse(text, Loader=yaml.BaseLoader):
+    for event in yaml.parse(text, Loader=loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         where = f"{path}:{event.start_mark.line + 1 if event.start_mark else 1}"

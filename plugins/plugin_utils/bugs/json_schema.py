@@ -37,6 +37,7 @@ MEANINGS = {
     "services": "Daemons by name.",
     "loop": "The steps of one cycle.",
     "fail_on": "Regexes for log lines that are findings.",
+    "limits": "The most processes, memory, and log bytes in a cycle that the subject may take.",
     "ready": "A command that exits 0 once it serves, or {log: regex}.",
     "logs": "File patterns.",
     "status": "Exit codes.",

@@ -25,11 +25,15 @@ class BugFile:
 
     @property
     def id(self) -> str:
-        return self.folder.name if self.path.name in FILE_NAMES else self.path.stem
+        return id_of(self.path)
 
     @property
     def folder(self) -> Path:
         return self.path.parent.resolve()
+
+
+def id_of(path: Path) -> str:
+    return path.parent.resolve().name if path.name in FILE_NAMES else path.stem
 
 
 def load(path: Path) -> BugFile:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, Tag, model_validator
+from pydantic import AfterValidator, ByteSize, Field, Tag, WithJsonSchema, model_validator
 
 from ...module_utils.findings import Rule
 from ...module_utils.stacks import plain_name
@@ -170,6 +170,15 @@ def _state(path: str) -> str:
     return path
 
 
+_Bytes = Annotated[ByteSize, Field(ge=1 << 20), WithJsonSchema({"type": ["string", "integer"]})]
+
+
+class Limits(Model):
+    pids: Annotated[int, Field(ge=32, le=1_000_000)] = 1024
+    memory: _Bytes = ByteSize(4 << 30)
+    log: _Bytes = ByteSize(256 << 20)
+
+
 class Bug(Contents, Versioned):
     title: _Remark = None
     url: _Remark = None
@@ -188,6 +197,7 @@ class Bug(Contents, Versioned):
     loop: Annotated[Steps, NotEmpty]
     fail_on: Annotated[list[Regex], Listed] = []
     ignore: Annotated[list[Match], Listed] = []
+    limits: Limits = Field(default_factory=Limits)
 
     @property
     def platform_names(self) -> list[str]:

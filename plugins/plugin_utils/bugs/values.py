@@ -77,6 +77,8 @@ _EXPECTED = {
     "int_type": "a whole number",
     "float_parsing": "a number, with a point for decimals and no unit",
     "float_type": "a number",
+    "byte_size": "a size such as 512MiB",
+    "byte_size_unit": "a size such as 512MiB",
     "finite_number": "a finite number",
     "list_type": "a list",
     "dict_type": "a mapping (`key: value`)",

@@ -10,7 +10,7 @@ from ...module_utils.errors import LabError
 from ..reports.text import harmless
 
 _MODULES = {"list": "list_bugs", "check": "check", "triage": "triage", "new": "new"}
-_MODULES |= {"schema": "schema"}
+_MODULES |= {"report": "report", "schema": "schema"}
 
 
 def main(argv: list[str] | None = None) -> int:

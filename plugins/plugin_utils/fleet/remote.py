@@ -30,7 +30,7 @@ class Remote(Site):
         self._sent: dict[Path, str] = {}
 
     def call(self, name: str, /, **arguments: object) -> Any:
-        return self._request(name, arguments, self._say)
+        return self._request(name, arguments)
 
     def send(self, path: Path, left_out: Sequence[str] = ()) -> str:
         with self._lock:
@@ -38,8 +38,9 @@ class Remote(Site):
                 self._sent[path] = self._send(path, left_out)
             return self._sent[path]
 
-    def loop(self, order: dict[str, Any], say: Say) -> str | None:
+    def loop(self, order: dict[str, Any]) -> str | None:
         folders = {cell["id"]: Path(cell["folder"]) for cell in order["cells"]}
+        begun: set[Path] = set()
 
         def keep(name: str, data: bytes) -> None:
             cell, *parts = PurePosixPath(name).parts
@@ -47,11 +48,15 @@ class Remote(Site):
                 raise Lost(f"The lab host {self._host.name} sent a file of no cell: {name}")
             path = folders[cell].joinpath(*parts)
             path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("ab") as file:
+            # After `resume`, the lab host does not know which files are here already.
+            with path.open(
+                "ab" if path in begun or path.name == journal.FILE_NAME else "wb"
+            ) as file:
                 file.write(data)
+            begun.add(path)
 
         try:
-            problem = self._request("loop", {"order": order}, say, keep=keep)
+            problem = self._request("loop", {"order": order}, keep=keep)
         except LabError as error:
             problem = str(error)
         # That costs its own cells only, and of those only the ones that had not finished.
@@ -79,13 +84,12 @@ class Remote(Site):
             file.seek(0)
             found = self.call("find", key=key, name=path.name)
             arguments = {"key": key, "name": path.name, "size": size}
-            return str(found or self._request("store", arguments, self._say, file=file))
+            return str(found or self._request("store", arguments, file=file))
 
     def _request(
         self,
         name: str,
         arguments: dict[str, Any],
-        say: Say,
         file: IO[bytes] | None = None,
         keep: Callable[[str, bytes], None] | None = None,
     ) -> Any:
@@ -103,7 +107,7 @@ class Remote(Site):
                 while True:
                     answer, data = self._channel.answer()
                     if "say" in answer:
-                        say(answer["say"])
+                        self._say(answer["say"])
                     elif "file" in answer and keep:
                         keep(answer["file"], data)
                     elif answer:

@@ -28,9 +28,9 @@ class Site:
         """Make a file or folder of the controller's available there, and return its path."""
         return str(path)
 
-    def loop(self, order: dict[str, Any], say: Say) -> str | None:
+    def loop(self, order: dict[str, Any]) -> str | None:
         """Run the cells. Return what the runner said if it broke down."""
-        return contact.run(order, say, self._is_wanted)
+        return contact.run(order, self._is_wanted)
 
     def close(self) -> None:
         pass

@@ -26,14 +26,14 @@ class Sites(contextlib.AbstractContextManager["Sites"]):
         with ThreadPoolExecutor(len(self._sites)) as pool:
             list(pool.map(lambda site: site.close(), self._sites.values()))
 
-    def loop(self, order: dict[str, Any], say: Say) -> str | None:
+    def loop(self, order: dict[str, Any]) -> str | None:
         """Run the cells, on all hosts at once. Return why the controller's runner broke down."""
         shares: dict[str, list[dict[str, Any]]] = {}
         for cell in order["cells"]:
             shares.setdefault(cell["host"], []).append(cell)
 
         def run(name: str) -> str | None:
-            return self[name].loop({**order, "cells": shares[name]}, say)
+            return self[name].loop({**order, "cells": shares[name]})
 
         if len(shares) < 2:
             return next(map(run, shares), None)

@@ -9,7 +9,9 @@ from ...module_utils.conditions import Condition
 from ...module_utils.findings import EXAMPLES, Finding, Rule, accepts
 from ...module_utils.journal import Record, has_ended
 from ...module_utils.ledger import Ledger, score
+from ..words import counted
 
+MATCHED, FAILED = 1, 2
 _ALWAYS = (
     *("kind", "signal", "status", "process", "blame", "step", "service", "title", "signature"),
     *("frames", "no_stack"),
@@ -24,6 +26,9 @@ class History:
     ignored: Counter[str] = field(default_factory=Counter)
     provisioned: Record = field(default_factory=dict)
     start: Record = field(default_factory=dict)
+    marks: bytearray = field(default_factory=bytearray)  # of each counted cycle; 0 is clean
+    last: int = 0  # the highest number of a cycle
+    notes: dict[str, None] = field(default_factory=dict)
     error: str | None = None
     kept: str | None = None
     last_uncounted: str | None = None
@@ -37,12 +42,18 @@ class History:
 
 def summarise(records: Iterable[Record], match: list[Rule]) -> History:
     history, kinds = History(), Counter[str]()
+    damage: str | None = None
     by_signature: dict[str, dict[str, Any]] = {}
     for record in records:
         kind = record["type"]
         if kind == "cycle":
             condition = Condition(**record.get("condition", {}))
-            history.ledger.add(score(record, match), condition, is_search="search" in record)
+            new = score(record, match)
+            history.ledger.add(new, condition, is_search="search" in record)
+            history.last = max(history.last, new.number)
+            if new.counted:
+                history.marks.append(MATCHED if new.matched else FAILED if new.failed else 0)
+            history.notes.update(dict.fromkeys(record.get("limits", ())))
             history.ignored.update(record.get("ignored", {}))
             history.last_uncounted = record.get("uncounted", history.last_uncounted)
             history.malloc_check = record.get("malloc_check", history.malloc_check)
@@ -55,7 +66,17 @@ def summarise(records: Iterable[Record], match: list[Rule]) -> History:
             history.error = history.error or record["message"]  # the first is the cause
         elif kind == "kept":
             history.kept = record["name"]
+        elif kind == "damaged":  # it may have held a finding, so no `resume` makes up for it
+            damage = damage or f"Line {record['line']} of the journal is damaged."
+        elif kind == "torn":
+            history.notes[f"Line {record['line']} of the journal is torn, and left out."] = None
+        elif kind == "resume":
+            cause = f", after: {history.error.splitlines()[0]}" if history.error else "."
+            history.notes[f"Resumed at {counted(len(history.marks), 'cycle')}{cause}"] = None
+            history.error = None
+            kinds.clear()
         kinds[kind] += 1
+    history.error = damage or history.error
     if not has_ended(kinds) and not history.error:
         history.error = "The cell did not finish: the run failed, was interrupted, or goes on."
     history.findings = sorted(by_signature.values(), key=lambda f: (not f["matches"], -f["count"]))

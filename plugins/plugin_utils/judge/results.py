@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import math
+import shlex
 from typing import Any
 
 from ...module_utils import journal
@@ -9,22 +11,41 @@ from .. import platforms
 from ..plan.cells import Cell
 from ..plan.plan import Plan
 from ..run_folder import RunFolder
-from .history import History, summarise
+from . import differences, verdict
+from .history import FAILED, MATCHED, History, summarise
 from .outcomes import Outcome, Terms, judge
 from .rates import Rates
+from .verdict import BUILT_IN
 
 FORMAT = 1
 MODEL_NOTE = "This is a model: a stand-in with the bug's mechanism, not the reported software."
-BUILT_IN = "EL glibc with busybox"
+_STRIP = 120  # parts
 _UNFINISHED = "It did not finish: the run failed, was interrupted, or goes on."
+_CLEAN = "`ansible-playbook crashloop.lab.clean` removes it."
 _NEVER_RESET = "`reset: never`: cycles share their state until one fails, so are not independent."
 
 Results = dict[str, Any]
 
 
 def of_run(run: RunFolder) -> Results:
+    if run.refusal.exists():
+        return _of_refusal(run)
     plan = as_run(run)
     return with_answer(run, plan, of_histories(plan, histories_of(run, plan), run.path.name))
+
+
+def _of_refusal(run: RunFolder) -> Results:
+    bug, reason = json.loads(run.refusal.read_text(encoding="utf-8"))
+    unknown = ("title", "url", "fidelity", "seed", "confidence", "amplify", "reset", "command")
+    return {
+        "format": FORMAT,
+        "bug": bug,
+        "run": run.path.name,
+        "passed": False,
+        "verdict": f"Failed: the run was refused. {reason}",
+        **dict.fromkeys(unknown),
+        **{key: [] for key in ("notes", "not_shown", "build_differences", "cells")},
+    }
 
 
 def as_run(run: RunFolder) -> Plan:
@@ -53,6 +74,17 @@ def of_histories(plan: Plan, histories: dict[str, History], run: str) -> Results
     notes = {MODEL_NOTE: plan.fidelity == "model", _NEVER_RESET: plan.keeps_state}
     for host in (host for host in plan.hosts if host.problem and host.is_member):
         notes[f"The lab host {host.name} was left out. {host.problem}"] = True
+    passed = bool(ran) and all(outcome.is_green for outcome in ran)
+    of_repro = (
+        {}
+        if plan.study
+        else {
+            "verdict": verdict.sentence(cells, passed=passed),
+            "not_shown": list(verdict.not_shown(plan, cells)),
+            "command": verdict.command(plan),
+            "build_differences": differences.of_cells(by_id),
+        }
+    )
     return {
         "format": FORMAT,
         "bug": plan.bug,
@@ -60,12 +92,13 @@ def of_histories(plan: Plan, histories: dict[str, History], run: str) -> Results
         "url": plan.url,
         "fidelity": plan.fidelity,
         "run": run,
-        "passed": bool(ran) and all(outcome.is_green for outcome in ran),
+        "passed": passed,
         "seed": plan.seed,
         "confidence": plan.confidence,
         "amplify": plan.amplify,
         "reset": plan.spec["reset"],
         "notes": [note for note, applies in notes.items() if applies],
+        **of_repro,
         "cells": cells,
     }
 
@@ -117,14 +150,22 @@ def _cell(
         "rate_upper_bound": rate.interval[1] if rate and not tally.failures else None,
         "rate_dropped": judgement.dropped,
         "seconds": round(tally.seconds, 3),
+        "strip": _strip(history.marks),
         "findings": history.findings,
         "ignored": [{"title": title, "count": n} for title, n in history.ignored.most_common()],
         "kept": history.kept,
     }
 
 
+def _strip(marks: bytearray) -> list[list[int]]:
+    """The cycles in equal parts, each with its count, its matches and its other failures."""
+    size = max(1, math.ceil(len(marks) / _STRIP))
+    parts = (marks[start : start + size] for start in range(0, len(marks), size))
+    return [[len(part), part.count(MATCHED), part.count(FAILED)] for part in parts]
+
+
 def _notes(cell: Cell, history: History, controls: list[Cell]) -> list[str]:
-    notes = []
+    notes = list(history.notes)
     if others := sorted({control.platform for control in controls} - {cell.platform}):
         notes.append(
             f"The bug has no `fail` build on {cell.platform}, so its controls are from "
@@ -134,11 +175,10 @@ def _notes(cell: Cell, history: History, controls: list[Cell]) -> list[str]:
         notes.append(f"Cycles not counted: {uncounted} ({history.last_uncounted}).")
     notes += [f"Ignored: {title} ({count}x)." for title, count in history.ignored.most_common(10)]
     if history.kept and cell.platform == platforms.HOST:
-        notes.append(f"Kept for a look on {cell.host}: {history.kept}")
+        notes.append(f"Kept for a look on {cell.host}: `cd {shlex.quote(history.kept)}`. {_CLEAN}")
     elif history.kept:
         notes.append(
             f"Kept for a look on {cell.host}: "
-            f"`podman exec -it -w /crashloop/work {history.kept} sh`. "
-            f"Remove it with `podman rm -f -t 0 {history.kept}`."
+            f"`podman exec -it -w /crashloop/work {history.kept} sh`. {_CLEAN}"
         )
     return notes

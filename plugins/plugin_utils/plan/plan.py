@@ -13,13 +13,12 @@ from ..bugs import catalogue, images
 from ..bugs.load import BugFile, load
 from ..fleet import spreading
 from ..fleet.hosts import Host
-from . import again, cells
+from . import again, cells, fingerprint
 from .cells import Cell
-from .settings import Settings
+from .settings import Settings, one_bug
 from .spec import loop_spec
 
 FORMAT = 1
-_MOST_FILES, _MOST_BYTES = 20_000, 2 << 30
 
 
 @dataclass
@@ -44,6 +43,8 @@ class Plan:
     keep: bool
     spec: dict[str, Any]
     cells: list[Cell]
+    fingerprints: dict[str, str] = field(default_factory=dict)  # of the files in `folder`
+    resumed: list[str] | None = None  # the ids of the cells that go on
     # Of compare, bisect and shrink: which it is, and what it is to find out. Their `cells` never
     # run as they are, but are the patterns of their probes.
     study: str | None = None
@@ -53,27 +54,29 @@ class Plan:
     def keeps_state(self) -> bool:
         return bool(self.spec["reset"] == "never")
 
-    def needs(self, host: str) -> dict[str, Any]:
-        """What its cells need on a lab host: `containers`, and further `tools`."""
-        tools, own = set(), [cell for cell in self.cells if cell.host == host and not cell.skipped]
-        for cell in own:
-            source = cell.source or {"debian": None, "repos": []}
-            if cell.emulated:
-                tools |= {f"qemu-{cell.arch}", "gdb-multiarch"}
-            if source["debian"]:
-                tools.add("mmdebstrap")
-            if cell.pins["rpm"] and any(
-                r["url"].startswith(("/", "file:")) for r in source["repos"]
-            ):
-                tools.add("createrepo_c")
-        containers = any(cell.platform != platforms.HOST for cell in own)
-        return {"cells": len(own), "containers": containers, "tools": sorted(tools)}
+
+def needs(plans: list[Plan], host: str) -> dict[str, Any]:
+    """What their cells need on a lab host: `containers`, and further `tools`."""
+    tools, own = (
+        set(),
+        [c for plan in plans for c in plan.cells if c.host == host and not c.skipped],
+    )
+    for cell in own:
+        source = cell.source or {"debian": None, "repos": []}
+        if cell.emulated:
+            tools |= {f"qemu-{cell.arch}", "gdb-multiarch"}
+        if source["debian"]:
+            tools.add("mmdebstrap")
+        if cell.pins["rpm"] and any(r["url"].startswith(("/", "file:")) for r in source["repos"]):
+            tools.add("createrepo_c")
+    containers = any(cell.platform != platforms.HOST for cell in own)
+    return {"cells": len(own), "containers": containers, "tools": sorted(tools)}
 
 
 def make(settings: Settings, hosts: list[Host], reports: Path) -> Plan:
     locked = lock.read(settings.lock) if settings.lock else None
     settings = again.settings(locked, settings) if locked else settings
-    found = load(catalogue.find(settings.bug))
+    found = load(catalogue.find(one_bug(settings)))
     spreading.usable(hosts)
     chosen = cells.choose(found.bug, found.platforms, settings, hosts)
     spreading.spread(chosen, hosts)
@@ -88,7 +91,7 @@ def of_cells(
 ) -> Plan:
     bug = found.bug
     left_out = [str(reports.resolve()), str(cache.folder().resolve())]
-    _refuse_huge_folder(found, left_out)
+    fingerprints = fingerprint.of_folder(found, left_out)
     if any(cell.platform == platforms.HOST for cell in chosen):
         _refuse_what_would_change_the_host(found)
     return Plan(
@@ -112,20 +115,8 @@ def of_cells(
         keep=settings.keep,
         spec=loop_spec(bug),
         cells=chosen,
+        fingerprints=fingerprints,
     )
-
-
-def _refuse_huge_folder(found: BugFile, left_out: list[str]) -> None:
-    count = size = 0
-    for folder, folders, files in os.walk(found.folder):
-        folders[:] = [n for n in folders if n != ".git" and f"{folder}/{n}" not in left_out]
-        count += len(folders) + len(files)
-        size += sum(os.lstat(f"{folder}/{name}").st_size for name in files)
-        if count > _MOST_FILES or size > _MOST_BYTES:
-            raise LabError(
-                f"Every cell gets a copy of {found.folder}, which has over {_MOST_FILES:,} files "
-                f"or {_MOST_BYTES >> 30} GiB. Move {found.path.name} into a folder of its own."
-            )
 
 
 def _refuse_what_would_change_the_host(found: BugFile) -> None:

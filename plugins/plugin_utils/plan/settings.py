@@ -36,7 +36,7 @@ _Auto = BeforeValidator(lambda value: None if value == "auto" else value)
 
 
 class Settings(Model):
-    bug: str | None = None
+    bug: str | list[str] | None = None
     platforms: Annotated[_All | Annotated[Names, _Some], _AllOrSome] | None = None
     arches: Annotated[_All | Annotated[Arches, _Some], _AllOrSome] | None = None
     builds: Annotated[_All | Annotated[Names, _Some], _AllOrSome] | None = None
@@ -51,6 +51,7 @@ class Settings(Model):
     keep: bool = False
     install: bool = True
     lock: Text | None = None
+    resume: Text | None = None
     over: Annotated[str, one_of("choice", ("platforms", "builds", "packages"))] | None = None
     bad: Text | None = None
     good: Names | None = None
@@ -60,10 +61,16 @@ class Settings(Model):
     glibc_min: Text | None = None
 
 
+def one_bug(settings: Settings) -> str | None:
+    if isinstance(settings.bug, list):
+        raise LabError("Variable `bug`: name one bug here, not a list.")
+    return settings.bug
+
+
 def names_of(study: str) -> list[str]:
     """The variables of a playbook."""
     others = {name for names in OF_STUDIES.values() for name in names} | (
-        {"lock"} if study else set()
+        {"lock", "resume"} if study else set()
     )
     return [
         *(name for name in Settings.model_fields if name not in others),

@@ -17,6 +17,7 @@ def loop_spec(bug: Bug) -> dict[str, Any]:
         "stops": stops,
         "state": bug.state,
         "reset": bug.reset,
+        "limits": {name: int(most) for name, most in bug.limits},
         "fail_on": bug.fail_on,
         "ignore": [match.rule() for match in bug.ignore],
     }

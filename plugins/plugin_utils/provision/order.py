@@ -14,6 +14,7 @@ from ...module_utils import journal
 from ...module_utils.errors import LabError
 from ..credentials import Logins
 from ..fleet.sites import Sites
+from ..judge.history import summarise
 from ..plan.cells import Cell
 from ..run_folder import RunFolder, write_json
 from .compiler import Compiler
@@ -32,7 +33,10 @@ class Provisioner:
         self._userlands = {h.name: Userlands(plan, sites[h.name], logins, say) for h in plan.hosts}
 
     def provision(self) -> None:
-        write_json(self._run.order, self.order(self._plan.cells))
+        cells, resumed = self._plan.cells, self._plan.resumed
+        write_json(
+            self._run.order, self.order([c for c in cells if resumed is None or c.id in resumed])
+        )
 
     def userland(self, cell: Cell) -> Userland:
         return self._userlands[cell.host].of(cell)
@@ -59,9 +63,13 @@ class Provisioner:
 
     def _cell(self, cell: Cell) -> dict[str, Any]:
         plan, site, userland = self._plan, self._sites[cell.host], self.userland(cell)
-        journal.record(self._run.cell(cell), {"type": "provisioned", **userland.record})
         machine, version = userland.machine, userland.record["glibc"]
         built = {n: self._compiler.build(n, cell.compile, cell.arch, version) for n in cell.compile}
+        # A program's folder in the cache is named by all that went into it.
+        programs = {name: path.parent.name for name, path in built.items()}
+        record = {"type": "provisioned", **userland.record, "programs": programs}
+        earlier = None if plan.resumed is None else self._earlier(cell, record)
+        journal.record(self._run.cell(cell), record)
         return {
             "id": cell.id,
             "host": cell.host,
@@ -83,4 +91,18 @@ class Provisioner:
             "folder": str(self._run.cell(cell)),
             "seed": plan.seed,
             "keep": plan.keep,
+            "earlier": earlier,
         }
+
+    def _earlier(self, cell: Cell, record: journal.Record) -> dict[str, Any]:
+        """What the runner has to know of the cycles before a `resume`."""
+        history = summarise(journal.read(self._run.cell(cell)), cell.match)
+        for key in ("digest", "glibc", "packages", "programs") if history.marks else ():
+            if record.get(key) != history.provisioned.get(key):
+                raise LabError(
+                    f"It cannot be resumed: its `{key}` would differ from those of its earlier "
+                    "cycles. Start a new run."
+                )
+        saved = {finding["signature"]: finding["count"] for finding in history.findings}
+        saved["clean"] = history.ledger.total.clean
+        return {"ledger": history.ledger.as_json(), "last": history.last, "saved": saved}

@@ -50,15 +50,16 @@ def lines(cell: Facts, finding: Facts, room: int | None = None) -> list[str]:
     if finding["core"]:
         folder = shlex.quote(f"cells/{cell['id']}/{PurePosixPath(finding['core']).parent}")
         told.append(f"Core: cd {folder} && gdb -x {SCRIPT}")
+        told += ["The limit is one core for each signature."] * (finding["count"] > 1)
     for index, example in enumerate(finding["examples"]):
-        more = ["", *filter(None, _example(cell, example))]
+        more = ["", *filter(None, _example(cell, example, finding["frames"]))]
         if index and room is not None and sum(map(len, told + more)) > room:
             return [*told, "", f"More cycles: {path(cell, finding)}"]
         told += more
     return told
 
 
-def _example(cell: Facts, example: Facts) -> Iterator[str | None]:
+def _example(cell: Facts, example: Facts, frames: list[str] | None) -> Iterator[str | None]:
     steps = example["steps"]
     shown = ["...", *steps[-_MOST_STEPS:]] if len(steps) > _MOST_STEPS else steps
     yield f"Cycle {example['cycle']}: {'; '.join(shown)}"
@@ -73,7 +74,9 @@ def _example(cell: Facts, example: Facts) -> Iterator[str | None]:
         yield "Processes:"
         yield from _tree(processes)
     for process in processes:
-        yield from _process(process)
+        yield of_process(process)
+    if not processes and frames:  # it was read from a log
+        yield from (f"  #{number:<2} {name}" for number, name in enumerate(frames))
     yield example["excerpt"]
     if example["logs"]:
         yield f"Full logs: cells/{cell['id']}/{PurePosixPath(example['logs'][0]).parent}/"
@@ -94,8 +97,8 @@ def _tree(processes: list[Facts]) -> Iterator[str]:
         yield from below(root, "  ")
 
 
-def _process(process: Facts) -> Iterator[str]:
-    yield f"Process {process['pid']} {process['name']}: {process['command']}"
+def of_process(process: Facts) -> str:
+    title = f"Process {process['pid']} {process['name']}: {process['command']}\n"
     told = [_signals(process, "pending", "caught", "ignored"), *process["notes"]]
     firsts: dict[str, int] = {}
     for thread in process["threads"]:
@@ -110,7 +113,7 @@ def _process(process: Facts) -> Iterator[str]:
         stack = "\n".join(_stack(thread))
         first = firsts.setdefault(stack, thread["tid"])
         told.append(stack if first == thread["tid"] else f"  As thread {first}.")
-    yield textwrap.indent("\n".join(told), "  ")
+    return title + textwrap.indent("\n".join(told), "  ")
 
 
 def _signals(facts: Facts, *keys: str) -> str:

@@ -1,27 +1,39 @@
 """Writes every report of a run from its journals, and reads the verdict back."""
 
 import json
+from pathlib import Path
 
 from ...module_utils.errors import LabError
 from ..judge import results
 from ..judge.results import Results
 from ..run_folder import RunFolder, write_json
-from . import evidence, junit, lock_file, studies
+from . import evidence, junit, lock_file, page, studies, summary
 
 
 def write(run: RunFolder) -> Results:
-    plan = results.as_run(run)
-    histories = results.histories_of(run, plan)
-    found = results.with_answer(run, plan, results.of_histories(plan, histories, run.path.name))
     run.results.unlink(missing_ok=True)
-    if plan.study:
-        studies.write(found, run.path)
+    if run.refusal.exists():
+        found = results.of_run(run)
     else:
-        junit.write(found, run.junit)
+        plan = results.as_run(run)
+        histories = results.histories_of(run, plan)
+        found = results.with_answer(run, plan, results.of_histories(plan, histories, run.path.name))
+        lock_file.write(plan, histories, run.path)
     evidence.write(found, run.path)
-    lock_file.write(plan, histories, run.path)
+    if "study" in found:
+        studies.write_junit(found, run.junit)
+    else:
+        junit.write(found, run.junit, run.shown())
+    page.write(found, run.path)
+    summary.write(found, run.path)
     write_json(run.results, found)  # last, so that it vouches for the others
     return found
+
+
+def write_refusal(reports: Path, bug: str, reason: str) -> RunFolder:
+    run = RunFolder.begin(reports, bug, lambda new: write_json(new.refusal, [bug, reason]))
+    write(run)
+    return run
 
 
 def read_back(run: RunFolder) -> Results:

@@ -12,9 +12,12 @@ from ..judge.results import Results
 from ..paths import write_whole
 from ..plan.cells import file_name
 from . import evidence
-from .text import arch_of, harmless
+from .text import arch_of, harmless, name_of
 
-_MOST_CHARACTERS = 200_000  # in one body; GitLab refuses a file over 30 MB
+# GitLab refuses a file over 30 MB, and a character takes up to five bytes.
+_MOST_CHARACTERS, _MOST_IN_A_FILE = 200_000, 4_000_000
+_MOST_MESSAGE = 1000
+_MOST_ATTACHMENTS = 20
 
 CellResult = dict[str, Any]
 
@@ -26,16 +29,20 @@ class Case(NamedTuple):
     body: str
     seconds: float = 0
     kind: str | None = None
+    attachments: tuple[str, ...] = ()
 
 
-def write(results: Results, folder: Path) -> None:
+def write(results: Results, folder: Path, run: str) -> None:
+    """`run` is the run's folder as a CI server will look for it: from the current one."""
+    if not results["cells"]:
+        write_cases(results, "plan", [Case("plan", "error", *[results["verdict"]] * 2)], folder)
     suites: dict[str, list[CellResult]] = {}
     for cell in results["cells"]:
         suites.setdefault(f"{cell['platform']}-{cell['arch']}", []).append(cell)
     for name, cells in suites.items():
         keys = ("userland", "glibc", "glibc_rpm", "emulated")
         facts = {key: cell[key] for cell in cells for key in keys if cell[key]}
-        cases = [_case(results, cell) for cell in cells]
+        cases = [_case(results, cell, run) for cell in cells]
         write_cases(results, name, cases, folder, facts, cells[0]["host"])
 
 
@@ -48,14 +55,14 @@ def write_cases(
     host: str = "localhost",
 ) -> None:
     """One file with one suite, which has `more` among its properties."""
-    bug = results["bug"] + (" (model)" if results["fidelity"] == "model" else "")
+    bug, room = name_of(results), min(_MOST_CHARACTERS, _MOST_IN_A_FILE // len(cases))
     facts = {key: results[key] for key in ("bug", "title", "url", "fidelity", "seed", "confidence")}
     facts |= more or {}
     # Jenkins splits a class name at its last dot.
     classname = ".".join(part.replace(".", "_") for part in ("crashloop", bug, name))
     suite = junit_xml.TestSuite(
         harmless(f"{bug} {name}{' (emulated)' if 'emulated' in facts else ''}"),
-        [_test_case(case, harmless(classname)) for case in cases],
+        [_test_case(case, harmless(classname), room) for case in cases],
         hostname=harmless(host),
         properties={key: harmless(str(value)) for key, value in facts.items() if value is not None},
     )
@@ -79,28 +86,38 @@ def _require_marks(root: ElementTree.Element, cases: list[Case]) -> None:
             raise AssertionError(f"JUnit would misreport {case.name}, which is {case.mark}")
 
 
-def _test_case(case: Case, classname: str) -> junit_xml.TestCase:
-    message, body = harmless(case.message).partition("\n")[0], harmless(case.body)
-    if len(body) > _MOST_CHARACTERS:
-        body = f"{body[:_MOST_CHARACTERS]}\n[cut; the rest is in results.json]"
+def _test_case(case: Case, classname: str, room: int) -> junit_xml.TestCase:
+    message, body = _text(case.message).partition("\n")[0][:_MOST_MESSAGE], _text(case.body)
+    if len(body) > room:
+        body = f"{body[:room]}\n[cut; the rest is in results.json]"
     made = junit_xml.TestCase(harmless(case.name), classname)
     made.elapsed_sec = case.seconds or 0.0001  # it leaves out a time of 0, which GitHub needs
-    if case.mark == "pass":
-        made.stdout = body
-    elif case.mark == "skipped":
+    links = [f"[[ATTACHMENT|{harmless(path)}]]" for path in case.attachments]
+    made.stdout = "\n".join([body] * (case.mark == "pass") + links)
+    if case.mark == "skipped":
         made.add_skipped_info(message, body)
     elif case.mark == "error":
         made.add_error_info(message, body, case.kind)
-    else:
+    elif case.mark == "failure":
         made.add_failure_info(message, body, case.kind)
     return made
 
 
-def _case(results: Results, cell: CellResult) -> Case:
+def _text(text: str) -> str:
+    """A log must not be able to make a CI server publish one of its own files."""
+    return harmless(text).replace("[[ATTACHMENT|", "[[ ATTACHMENT|")
+
+
+def _case(results: Results, cell: CellResult, run: str) -> Case:
     outcome = Outcome(cell["outcome"])
     own = outcome.value if outcome in (Outcome.SKIPPED, Outcome.ERROR) else "failure"
     message, mark = f"{outcome}: {cell['message']}", "pass" if outcome.is_green else own
-    return Case(cell["build"], mark, message, _body(results, cell), cell["seconds"], outcome.value)
+    shown = [finding for finding in cell["findings"] if finding["examples"]]
+    logs = (f"cells/{cell['id']}/{log}" for each in shown for log in each["examples"][0]["logs"])
+    paths = [*(evidence.path(cell, finding) for finding in shown), *dict.fromkeys(logs)]
+    attached = tuple(f"{run}/{path}" for path in [*paths[:_MOST_ATTACHMENTS], "index.html"])
+    body = _body(results, cell)
+    return Case(cell["build"], mark, message, body, cell["seconds"], outcome.value, attached)
 
 
 def _rates(cell: CellResult) -> list[str]:
@@ -127,6 +144,7 @@ def _body(results: Results, cell: CellResult) -> str:
         f"Platform: {cell['platform']} {arch_of(cell)}, {cell['userland']} ({glibc})",
         f"Lab host: {cell['host']}",
         f"Failed cycles: {cell['failures']} of {cell['cycles']}. Seed: {results['seed']}",
+        f"To run it again: {results['command']}",
     ]
     if cell["pinned"]:
         lines.append(f"Pinned: {', '.join(cell['pinned'])}")

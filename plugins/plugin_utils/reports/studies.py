@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
-
 from ..compare.places import FACTS
 from ..judge.results import Results
-from ..paths import write_whole
 from . import junit
-from .text import aligned, harmless
+from .text import aligned
 
 Json = dict[str, Any]
 
@@ -123,7 +120,7 @@ def lines(results: Results, most: int | None = _MOST_ROWS) -> Iterator[str]:
     yield results["message"]
 
 
-def write(results: Results, run: Path) -> None:
+def write_junit(results: Results, folder: Path) -> None:
     body = "\n".join(lines(results))
     mark = {"found": "pass", "error": "error"}.get(results["outcome"], "failure")
     cases = [
@@ -132,13 +129,7 @@ def write(results: Results, run: Path) -> None:
     if any(place["mark"] != "skipped" for place in results.get("places", ())):
         cases = []
     cases += map(_case, results.get("places", ()))
-    junit.write_cases(results, results["study"], cases, run / "junit")
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    page = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template(
-        "study.html"
-    )
-    shown = page.render(results=results, tables=tables(results), remarks=list(remarks(results)))
-    write_whole(run / "index.html", harmless(shown))
+    junit.write_cases(results, results["study"], cases, folder)
 
 
 def _case(place: Json) -> junit.Case:

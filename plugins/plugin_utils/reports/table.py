@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..judge.outcomes import Outcome
-from ..judge.results import BUILT_IN, Results
+from ..judge.results import Results
+from ..judge.verdict import BUILT_IN
 from . import evidence, studies
-from .text import aligned, arch_of, harmless
+from .text import aligned, arch_of, glibc_of, harmless, name_of
 
 _HEAD = ("build", "platform", "arch", "glibc", "failures/cycles", "outcome", "rate")
 _MOST_FINDINGS = 10
@@ -22,10 +23,8 @@ def summary(results: Results) -> str:
     if "study" in results:
         marks = Counter(place["mark"] for place in results.get("places", ()))
         said = ", ".join(f"{count} {mark}" for mark, count in marks.items()) or results["outcome"]
-    model = " (model)" if results["fidelity"] == "model" else ""
-    return harmless(
-        f"{results['bug']}{model} {'passed' if results['passed'] else 'FAILED'}: {said}"
-    )
+    verdict = "passed" if results["passed"] else "FAILED"
+    return harmless(f"{name_of(results)} {verdict}: {said or 'it was refused'}")
 
 
 def lines(results: Results, folder: str) -> Iterator[tuple[str, Outcome | None]]:
@@ -38,11 +37,15 @@ def lines(results: Results, folder: str) -> Iterator[tuple[str, Outcome | None]]
     for text, outcome in told:
         yield harmless(text), outcome
     yield summary(results), None
-    yield harmless(f"Reports: {folder} (seed {results['seed']})"), None
+    seed = f" (seed {results['seed']})" * (results["seed"] is not None)
+    yield harmless(f"Reports: {folder}/index.html{seed}"), None
 
 
 def _lines(results: Results) -> Iterator[tuple[str, Outcome | None]]:
     cells = results["cells"]
+    if not cells:
+        yield results["verdict"], Outcome.ERROR
+        return
     notes = list(results["notes"])
     if built_in := dict.fromkeys(
         cell["platform"] for cell in cells if cell["userland"] == BUILT_IN
@@ -85,10 +88,7 @@ def _findings(cells: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def _row(cell: dict[str, Any]) -> tuple[str, ...]:
-    glibc = cell["glibc"] or "-"
-    if cell["glibc_rpm"]:
-        glibc = cell["glibc_rpm"].removeprefix("glibc-").removesuffix(f".{cell['arch']}")
-        glibc = glibc.rpartition("=")[2]
+    glibc = glibc_of(cell)
     counts = f"{cell['failures']}/{cell['cycles']}"
     rate = cell["rate"]["text"] if cell["rate"] else "-"
     return cell["build"], cell["platform"], arch_of(cell), glibc, counts, cell["outcome"], rate

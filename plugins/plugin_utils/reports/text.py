@@ -14,6 +14,16 @@ def arch_of(cell: dict[str, Any]) -> str:
     return f"{cell['arch']}{' (emulated)' if cell['emulated'] else ''}"
 
 
+def name_of(results: dict[str, Any]) -> str:
+    return f"{results['bug']}{' (model)' if results['fidelity'] == 'model' else ''}"
+
+
+def glibc_of(cell: dict[str, Any]) -> str:
+    """With its release, where that is known."""
+    package = (cell["glibc_rpm"] or "").removeprefix("glibc-").removesuffix(f".{cell['arch']}")
+    return package.rpartition("=")[2] or cell["glibc"] or "-"
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

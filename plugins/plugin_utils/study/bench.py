@@ -39,7 +39,7 @@ class Bench:
         order["cycles"] = None if any(cell.goal for cell in cells) else order["cycles"]
         write_json(self.folder.order, order)
         # If the runner breaks down, the journals have no end, and say so.
-        self.sites.loop(order, lambda _: None)
+        self.sites.loop(order)
         return {c.id: summarise(journal.read(self.folder.cell(c)), c.match) for c in cells}
 
     def probe(self, probes: list[Probe[Key]], cell_of: Callable[[Key], Cell]) -> list[History]:

@@ -15,7 +15,7 @@ from ..fleet.hosts import Host
 from ..plan import cells, plan
 from ..plan.cells import Cell
 from ..plan.plan import Plan
-from ..plan.settings import ALL, Settings
+from ..plan.settings import ALL, Settings, one_bug
 from ..words import unknown
 from . import new_bug
 
@@ -28,7 +28,7 @@ def make(
     study: str, settings: Settings, hosts: list[Host], machines: Machines, reports: Path
 ) -> Plan:
     has_bug = study != "compare" or bool(settings.bug)
-    asker = _Asker(load(catalogue.find(settings.bug) if has_bug else _NO_BUG), settings, hosts)
+    asker = _Asker(load(catalogue.find(one_bug(settings)) if has_bug else _NO_BUG), settings, hosts)
     if study == "compare":
         patterns, question = asker.compare(machines)
     else:

@@ -1,2 +1,2 @@
 ---
-loop_run: "{{ plan_result.run }}"
+loop_run: "{{ plan_result.runs }}"

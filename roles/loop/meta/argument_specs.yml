@@ -4,5 +4,5 @@ argument_specs:
     short_description: Run the cycles of every cell
     options:
       loop_run:
-        description: The folder of the run. By default, the one that the role C(plan) made.
-        type: path
+        description: The folder of a run, or a list. By default, those that the role C(plan) made.
+        type: raw

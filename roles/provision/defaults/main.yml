@@ -1,3 +1,3 @@
 ---
-provision_run: "{{ plan_result.run }}"
+provision_run: "{{ plan_result.runs }}"
 provision_lab_host: "{{ lab_host_result | default({}) }}"

@@ -1,2 +1,2 @@
 ---
-verdict_run: "{{ plan_result.run }}"
+verdict_run: "{{ plan_result.runs }}"

@@ -1,0 +1,81 @@
+"""A run in words: its verdict, what it has not shown, and the command that runs it again."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..paths import COLLECTION
+from ..plan.plan import Plan
+from ..words import listed
+from .outcomes import Outcome
+
+BUILT_IN = "EL glibc with busybox"
+
+CellResult = dict[str, Any]
+
+# The worst first. Of one build, and of several.
+_SAYS = {
+    Outcome.STILL_FAILS: ("still fails", "still fail"),
+    Outcome.OTHER_FAILURE: ("fails in another way", "fail in another way"),
+    Outcome.ERROR: ("could not be judged", "could not be judged"),
+    Outcome.NOT_REPRODUCED: ("did not reproduce the bug", "did not reproduce the bug"),
+    Outcome.INCONCLUSIVE: ("is not proven", "are not proven"),
+    Outcome.REPRODUCED: ("reproduces the bug", "reproduce the bug"),
+    Outcome.VERIFIED: ("is verified", "are verified"),
+    Outcome.CLEAN: ("had no finding", "had no finding"),
+}
+
+
+def place(cell: CellResult) -> str:
+    return f"{cell['platform']} {cell['arch']}{' (emulated)' * cell['emulated']}"
+
+
+def sentence(cells: list[CellResult], *, passed: bool) -> str:
+    ran = [cell for cell in cells if cell["outcome"] != Outcome.SKIPPED]
+    everywhere = tuple(dict.fromkeys(map(place, ran)))
+    parts = []
+    for outcome, says in _SAYS.items():
+        places: dict[str, list[str]] = {}
+        for cell in (cell for cell in ran if cell["outcome"] == outcome):
+            places.setdefault(cell["build"], []).append(place(cell))
+        for where in dict.fromkeys(map(tuple, places.values())):
+            builds = [build for build, own in places.items() if tuple(own) == where]
+            only = f" on {listed(where)}" * (where != everywhere)
+            parts.append(f"{listed(builds)} {says[len(builds) > 1]}{only}")
+    if not parts:
+        return "Failed: no cell exists, so nothing ran."
+    return f"{'Passed' if passed else 'Failed'} on {listed(everywhere)}: {'; '.join(parts)}."
+
+
+def not_shown(plan: Plan, cells: list[CellResult]) -> Iterator[str]:
+    outcomes = {cell["outcome"] for cell in cells}
+    if plan.fidelity == "model":
+        yield "Anything about the reported software itself: the subject is a model."
+    if Outcome.VERIFIED in outcomes:
+        yield "That a verified build never fails. Its rate is bounded, not zero."
+    if Outcome.CLEAN in outcomes:
+        yield "That this loop would catch the bug in a clean build: no control ran beside it."
+    ran = [cell for cell in cells if cell["cycles"]]
+    if built_in := [cell["platform"] for cell in ran if cell["userland"] == BUILT_IN]:
+        yield f"The whole of {listed(built_in)}: only {BUILT_IN}."
+    if emulated := [cell["arch"] for cell in ran if cell["emulated"]]:
+        yield f"Real {listed(emulated)} hardware: it was emulated, with other timing."
+    if kernels := [cell["kernel"] for cell in ran if cell["kernel"]]:
+        yield f"Any kernel but the lab host's, {listed(kernels)}."
+    if skipped := [cell for cell in cells if cell["outcome"] == Outcome.SKIPPED]:
+        yield f"Skipped: {' '.join(dict.fromkeys(cell['message'] for cell in skipped))}"
+
+
+def command(plan: Plan) -> str:
+    path = Path(plan.files[0])
+    bug = plan.bug if path.parents[1] == COLLECTION / "bugs" else str(path)
+    words = ["ansible-playbook", "crashloop.lab.repro"]
+    for name, value in {"bug": bug, **plan.variables, "seed": plan.seed}.items():
+        text = ",".join(value) if isinstance(value, list) else str(value)
+        text = text.lower() if isinstance(value, bool) else text
+        is_plain = re.fullmatch(r"[\w.,:/@+-]+", text)
+        words += ["-e", f"{name}={text}" if is_plain else json.dumps({name: text})]
+    return shlex.join(words)

@@ -1,0 +1,41 @@
+"""What a bug's files were when its run began."""
+
+import os
+from pathlib import Path
+
+from ...module_utils.errors import LabError
+from ...module_utils.host import cache
+from ..bugs.load import BugFile
+
+_MOST_FILES, _MOST_BYTES = 20_000, 2 << 30
+_MOST_HASHED = 1 << 20  # a larger file goes by its size and time
+
+
+def of_folder(found: BugFile, left_out: list[str]) -> dict[str, str]:
+    """By path. Every cell gets a copy, so a huge folder is refused."""
+    count, size, paths = 0, 0, []
+    for folder, folders, files in os.walk(found.folder):
+        folders[:] = [n for n in folders if n != ".git" and f"{folder}/{n}" not in left_out]
+        count += len(folders) + len(files)
+        size += sum(os.lstat(f"{folder}/{name}").st_size for name in files)
+        paths += (f"{folder}/{name}" for name in files)
+        if count > _MOST_FILES or size > _MOST_BYTES:
+            raise LabError(
+                f"Every cell gets a copy of {found.folder}, which has over {_MOST_FILES:,} files "
+                f"or {_MOST_BYTES >> 30} GiB. Move {found.path.name} into a folder of its own."
+            )
+    return {path: _of_file(Path(path)) for path in paths}
+
+
+def changed(before: dict[str, str]) -> list[str]:
+    return [path for path, was in before.items() if _of_file(Path(path)) != was]
+
+
+def _of_file(path: Path) -> str:
+    try:
+        found = path.stat()
+        if path.is_file() and found.st_size <= _MOST_HASHED:
+            return cache.sha256(path)[:16]
+    except OSError:
+        return "unreadable"
+    return f"{found.st_size} {found.st_mtime_ns}"

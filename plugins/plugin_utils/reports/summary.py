@@ -1,0 +1,116 @@
+"""summary.md: a verification comment. It reads as Markdown and as plain text."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..judge.outcomes import Outcome
+from ..judge.results import Results
+from ..judge.verdict import place
+from ..paths import write_whole
+from ..words import counted, listed
+from . import studies
+from .text import glibc_of, harmless, name_of
+
+FILE_NAME = "summary.md"
+_MOST_FINDINGS, _MOST_CHANGES, _MOST_PINS, _FRAMES = 10, 15, 40, 5
+
+
+def write(results: Results, run: Path) -> None:
+    title = ": ".join(filter(None, [f"Bug {name_of(results)}", results["title"]]))
+    lines = [f"## {_text(title)}", "", *([_text(results["url"]), ""] if results["url"] else [])]
+    if "study" in results:
+        lines += _verbatim("\n".join(studies.lines(results)).strip("\n"))
+    else:
+        lines += _of_repro(results)
+    write_whole(run / FILE_NAME, "\n".join(lines).rstrip() + "\n")
+
+
+def _text(text: object) -> str:
+    """On one line, and with no markup."""
+    return re.sub(r"[\\<\[\]|*]", r"\\\g<0>", " ".join(harmless(str(text)).split()))
+
+
+def _verbatim(text: str) -> list[str]:
+    return [textwrap.indent(harmless(text), "    "), ""]
+
+
+def _section(title: str, items: list[str]) -> list[str]:
+    return [f"### {title}", "", *(f"- {_text(item)}" for item in items), ""] if items else []
+
+
+def _of_repro(results: Results) -> Iterator[str]:
+    cells = [cell for cell in results["cells"] if cell["outcome"] != Outcome.SKIPPED]
+    yield from [f"**{_text(results['verdict'])}**", ""]
+    yield from (line for note in results["notes"] for line in (_text(note), ""))
+    yield from _table(cells, results["confidence"]) if cells else ()
+    is_green = {cell["id"]: Outcome(cell["outcome"]).is_green for cell in cells}
+    yield from _section("Shown", _said([cell for cell in cells if is_green[cell["id"]]]))
+    yield from _section("Failed", _said([cell for cell in cells if not is_green[cell["id"]]]))
+    yield from _section("Not shown", results["not_shown"])
+    yield from _section("Findings", _findings(cells))
+    yield from _section("Packages", [*_packages(cells), *_differences(results)])
+    if results["command"]:
+        yield from ["To run it again:", "", *_verbatim(results["command"])]
+    yield _text(f"crashloop run {results['run']}")
+
+
+def _table(cells: list[dict[str, Any]], confidence: float) -> Iterator[str]:
+    head = [
+        "build",
+        "platform",
+        "glibc",
+        "failed/cycles",
+        f"rate, {100 * confidence:g}%",
+        "outcome",
+    ]
+    rows = [head]
+    for cell in cells:
+        counts, rate = f"{cell['failures']}/{cell['cycles']}", cell["rate"] and cell["rate"]["text"]
+        row = [cell["build"], place(cell), glibc_of(cell), counts, rate or "-", cell["outcome"]]
+        rows.append(list(map(_text, row)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    yield from (f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    yield ""
+
+
+def _said(cells: list[dict[str, Any]]) -> list[str]:
+    return [
+        " ".join([f"{cell['build']} on {place(cell)}: {cell['message'][:600]}", *cell["notes"]])
+        for cell in cells
+    ]
+
+
+def _findings(cells: list[dict[str, Any]]) -> list[str]:
+    alike: dict[str, list[dict[str, Any]]] = {}
+    for finding in (finding for cell in cells for finding in cell["findings"]):
+        alike.setdefault(finding["signature"], []).append(finding)
+    told = []
+    for signature, (first, *others) in list(alike.items())[:_MOST_FINDINGS]:
+        cycles = counted(sum(each["count"] for each in (first, *others)), "cycle")
+        stack = f" Stack: {', '.join(first['frames'][:_FRAMES])}." if first["frames"] else ""
+        told.append(f"{first['title']} ({signature}), in {cycles}.{stack}")
+    return told + [f"And {len(alike) - len(told)} more."] * (len(alike) > len(told))
+
+
+def _packages(cells: list[dict[str, Any]]) -> Iterator[str]:
+    for cell in cells:
+        if cell["pinned"]:
+            yield f"{cell['build']} on {place(cell)}: {listed(cell['pinned'], _MOST_PINS)}"
+    for cell in {place(cell): cell for cell in cells}.values():
+        image = f", {cell['digest'] or cell['image']}" if cell["image"] else ""
+        yield f"{place(cell)}: {cell['userland']}, glibc {glibc_of(cell)}{image}"
+
+
+def _differences(results: Results) -> Iterator[str]:
+    for pair in results["build_differences"]:
+        names = [
+            f"{each['name']} ({each['kind']})"
+            if each["kind"] in ("program", "env")
+            else f"{each['name']} {each['failing'] or 'none'} to {each['fixed'] or 'none'}"
+            for each in pair["changes"]
+        ]
+        yield f"From {pair['failing']} to {pair['fixed']}: {listed(names, _MOST_CHANGES) or 'no change'}"

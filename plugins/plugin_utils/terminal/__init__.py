@@ -1,0 +1,1 @@
+"""What the callback does in a terminal: progress, quiet, and an orderly end."""

@@ -1,0 +1,2 @@
+---
+clean_purge: false

@@ -1,0 +1,11 @@
+---
+- name: Remove what runs have left
+  crashloop.lab.clean:
+    purge: "{{ clean_purge }}"
+  register: clean_result
+
+- name: Say what that was
+  ansible.builtin.debug:
+    msg: >-
+      {{ "Would remove" if ansible_check_mode else "Removed" }} on {{ inventory_hostname }}:
+      {{ clean_result.removed | join(", ") or "nothing" }}
