@@ -94,7 +94,15 @@ class Shop:
         self.build_rpms()
         with self._opened() as shop:
             _succeed(shop.sh(f"set -e\n{AS_EL}rpm -i /shop/unsigned/spool-*2.0-*.rpm"))
-            return shop.commit(image)
+            self._base = shop.commit(image)
+        return self._base
+
+    def pinned_images(self):
+        """Those that the lab has made of its image."""
+        listed = json.loads(
+            self.podman.call("images", "--format=json", "localhost/crashloop-pinned")
+        )
+        return {image["Id"] for image in listed if image["ParentId"] == self._base}
 
     def serve(self, container):
         """Start a registry, and return its address."""

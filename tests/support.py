@@ -13,7 +13,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils import journal
 from ansible_collections.crashloop.lab.plugins.plugin_utils import platforms
 from ansible_collections.crashloop.lab.plugins.plugin_utils.fleet.hosts import Host
 from ansible_collections.crashloop.lab.plugins.plugin_utils.fleet.sites import Sites
-from ansible_collections.crashloop.lab.plugins.plugin_utils.plan import plan, settings
+from ansible_collections.crashloop.lab.plugins.plugin_utils.plan import plan, resume, settings
 from ansible_collections.crashloop.lab.plugins.plugin_utils.provision.order import Provisioner
 from ansible_collections.crashloop.lab.plugins.plugin_utils.reports import files
 from ansible_collections.crashloop.lab.plugins.plugin_utils.run_folder import RunFolder
@@ -60,6 +60,14 @@ class Lab:
         variables = {"platforms": self.platform, "cycles": 2, **PLAIN, **variables}
         given = settings.parse({"bug": bug, **variables})
         self.run = RunFolder.create(self.reports, plan.make(given, self.hosts, self.reports))
+        return self._loop()
+
+    def resumed(self, **variables):
+        given = settings.parse({"resume": self.run.path, **variables})
+        self.run = resume.reopen(given, self.hosts, self.reports)
+        return self._loop()
+
+    def _loop(self):
         with self._sites() as sites:
             Provisioner(self.run, sites, self.said.append).provision()
             assert sites.loop(self.order()) is None

@@ -8,7 +8,7 @@ from typing import IO, Any
 from ansible import constants
 from ansible.plugins.callback import CallbackBase
 
-from ..module_utils.errors import LabError
+from ..module_utils.errors import LabError, explained
 from ..plugin_utils.judge.outcomes import Outcome
 from ..plugin_utils.judge.results import Results
 from ..plugin_utils.reports import files, table
@@ -134,7 +134,7 @@ class CallbackModule(CallbackBase):  # type: ignore[misc]
             try:
                 results = files.write(run)
             except (LabError, OSError) as error:
-                self._display.error(f"The reports could not be written: {error}")
+                self._display.error(f"The reports could not be written. {explained(error)}")
             else:
                 self._results.update({run.shown(): results} if is_shown else {})
 

@@ -7,7 +7,9 @@ class LabError(Exception):
     """Something the lab cannot do. The text names the cause and the next step."""
 
 
-def explained(error: OSError) -> str:
+def explained(error: Exception) -> str:
+    if not isinstance(error, OSError):
+        return str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         where = f" ({error.filename})" if error.filename else ""
         return (

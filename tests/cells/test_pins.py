@@ -26,13 +26,10 @@ def shop(lab_host, tmp_path_factory):  # noqa: ARG001
     shop = Shop(tmp_path_factory.mktemp("shop"))
     shop.add_spool()
     shop.image = f"localhost/crashloop-test-{secrets.token_hex(4)}:9"
-    base = shop.build(shop.image)
+    shop.build(shop.image)
     subprocess.run(["createrepo_c", "--quiet", shop.folder / "signed"], check=True)
     yield shop
-    for image in pinned_images():
-        if base in podman("image", "inspect", "--format={{.Parent}}", image):
-            podman("rmi", image)
-    podman("rmi", shop.image)
+    podman("rmi", *shop.pinned_images(), shop.image)
 
 
 @pytest.fixture
@@ -56,10 +53,6 @@ def server(shop):
         served.shutdown()
 
 
-def pinned_images():
-    return set(podman("images", "--quiet", "localhost/crashloop-pinned").split())
-
-
 def platform(shop, *repos):
     return f"platforms: {json.dumps([{'name': 'p', 'image': shop.image, 'repos': repos}])}\n"
 
@@ -81,10 +74,10 @@ def test_files_need_only_rpm_and_a_second_run_installs_nothing(container, shop):
 
 
 def test_pins_that_cannot_both_hold_are_an_error_and_leave_no_image(container, shop):
-    before = pinned_images()
+    before = shop.pinned_images()
     text = f"{platform(shop, unchecked(shop.folder / 'unsigned'))}rpm: [spool-3.0, spool-libs-1.0]"
     assert "spool-3.0 does not hold" in container.error(f"{text}\nloop: ['true']", platforms="p")
-    assert pinned_images() == before
+    assert shop.pinned_images() == before
 
 
 def test_a_login_is_used_and_reaches_no_report_and_no_image(container, shop, server, monkeypatch):

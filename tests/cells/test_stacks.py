@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests import tools
 from tests.support import facts, run
 
 FAULTY = "compile: {faulty: faulty.c -lpthread}\n"
@@ -11,9 +12,7 @@ FAULTY = "compile: {faulty: faulty.c -lpthread}\n"
 
 @pytest.fixture
 def binutils():
-    if not shutil.which("objcopy"):
-        script = "(apt-get update && apt-get install -y binutils) || dnf install -y binutils"
-        subprocess.run([*(["sudo"] if os.geteuid() else []), "sh", "-c", script], check=True)
+    tools.install("objcopy")
 
 
 def names(thread):

@@ -89,12 +89,9 @@ def shop(lab_host, tmp_path_factory):  # noqa: ARG001
         for n in range(30):
             shop.add(f"pkg-{n}", version, "1.el9", {f"/opt/pkg-{n}": version}, needs.get(n, ""))
     shop.image = f"localhost/crashloop-test-{secrets.token_hex(4)}:9"
-    base = shop.build(shop.image)
+    shop.build(shop.image)
     yield shop
-    for image in set(podman("images", "--quiet", "localhost/crashloop-pinned").split()):
-        if base in podman("image", "inspect", "--format={{.Parent}}", image):
-            podman("rmi", image)
-    podman("rmi", shop.image)
+    podman("rmi", *shop.pinned_images(), shop.image)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.crashloop.lab.plugins.module_utils.host import packages
+from tests import tools
 from tests.support import OUTCOMES_OF_596210, ROOT, latest_results, outcomes, run
 
 pytestmark = pytest.mark.usefixtures("lab_host")
@@ -66,8 +66,7 @@ def ordinary_user():
         yield home, {}
         shutil.rmtree(home)
         return
-    if not shutil.which("newuidmap"):
-        succeed("sh", "-c", packages.install_command(["newuidmap"]))
+    tools.install("newuidmap")
     name = f"crashloop-{secrets.token_hex(4)}"
     succeed("useradd", "--no-create-home", "--home-dir", home, name)
     account = pwd.getpwnam(name)

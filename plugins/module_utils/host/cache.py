@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import hashlib
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 
@@ -23,16 +25,25 @@ def entry(kind: str, ingredients: object, name: str) -> Path:
     return folder() / kind / digest / name
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """So that of two runs that lack an entry, one makes it and the other waits."""
+    path.parents[1].mkdir(parents=True, exist_ok=True)
+    with (path.parents[1] / f".{path.parent.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def ensure(path: Path, make: Callable[[Path], object]) -> Path:
     """Unless the entry exists, have `make` write it, in a scratch folder that is its to use."""
     if path.exists():
         return path
-    kind = path.parents[1]
-    kind.mkdir(parents=True, exist_ok=True)
-    with (kind / f".{path.parent.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(path):
         if not path.exists():
-            with tempfile.TemporaryDirectory(dir=kind, prefix=".making-") as scratch:
+            prefix = f".making-{path.parent.name}-"
+            for unfinished in path.parents[1].glob(f"{prefix}*"):  # of a run that was killed
+                shutil.rmtree(unfinished, ignore_errors=True)
+            with tempfile.TemporaryDirectory(dir=path.parents[1], prefix=prefix) as scratch:
                 made = Path(scratch, path.name)
                 make(made)
                 path.parent.mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import LabError
 from ..packages import survey
 from ..packages.source import Repo, Wanted
-from . import debian, emulation, image, layers, pulling, workshop
+from . import cache, debian, emulation, image, layers, pulling, workshop
 from .machine import Machine
 from .podman import Podman, is_rootless
 from .workshop import Console
@@ -46,13 +46,15 @@ class Provider:
         emulation.require(arch)
 
     def built_in(self, platform: str, glibc: str, busybox: str) -> str:
-        return image.ensure(self._podman, platform, Path(glibc), Path(busybox))
+        with cache.locked(cache.entry("images", [platform, glibc], "image")):
+            return image.ensure(self._podman, platform, Path(glibc), Path(busybox))
 
     def pulled(self, machine: Json, name: str, suite: str | None, digest: str | None) -> Json:
         """A platform that is an image: its `machine`, its `facts` and its `origin`."""
         podman, made = self._podman, Machine(**machine)
         if suite:
-            name = debian.ensure(podman, suite, made.arch, self._say, emulated=made.emulated)
+            with cache.locked(cache.entry("images", [suite, made.arch], "image")):
+                name = debian.ensure(podman, suite, made.arch, self._say, emulated=made.emulated)
         is_local = name.startswith("localhost/")
         found = pulling.ensure(podman, name if is_local else digest or name, made.arch, self._say)
         made.image, made.path = found.id, found.path

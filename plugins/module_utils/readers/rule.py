@@ -26,7 +26,7 @@ class Cue:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        plain = re.split(r"[\\(\[]|SIG$", source)[0]
+        plain = re.split(r"[\\(\[\d]|SIG$", source)[0]
         self.words = frozenset(word.encode() for word in re.findall("[A-Za-z]+", plain))
         self.sign = "" if self.words else source.lstrip("\\")[0]
 
@@ -36,7 +36,7 @@ class Cue:
 
 
 _cue = functools.cache(Cue)  # rules share them
-# A numbered frame of gdb, eu-stack, systemd or a sanitizer: its cue, and what stands before its `#`.
+# A numbered frame of gdb, eu-stack, systemd or a sanitizer: its cue, and what precedes its `#`.
 NUMBERED, APART = r"#\d{1,6} (?:0x|<|\S{1,300} \()", r"(?<![^\s:>-])"
 
 

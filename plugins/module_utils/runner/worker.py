@@ -76,7 +76,7 @@ class Worker:
             self._userland.check()  # files vanish when their container is killed
         except LabError as cause:
             return str(cause)
-        return explained(error) if isinstance(error, OSError) else str(error)
+        return explained(error)
 
     def _open(self) -> Loop:
         cell, userland = self._cell, self._userland

@@ -13,7 +13,8 @@ _MOST_HASHED = 1 << 20  # a larger file goes by its size and time
 
 def of_folder(found: BugFile, left_out: list[str]) -> dict[str, str]:
     """By path. Every cell gets a copy, so a huge folder is refused."""
-    count, size, paths = 0, 0, []
+    count = size = 0
+    paths: list[str] = []
     for folder, folders, files in os.walk(found.folder):
         folders[:] = [n for n in folders if n != ".git" and f"{folder}/{n}" not in left_out]
         count += len(folders) + len(files)

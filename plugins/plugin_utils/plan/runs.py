@@ -36,7 +36,8 @@ def create(settings: Settings, reports: Path, make: Callable[[Settings], Plan]) 
 def supersede(variables: dict[str, Any], reason: str) -> None:
     """After a refusal, so that no `latest` goes on showing the run before as the newest."""
     reports = Path(str(variables.get("reports") or Settings().reports)).expanduser().absolute()
-    wanted, names = variables.get("bug"), []
+    wanted = variables.get("bug")
+    names: list[str] = []
     for part in wanted if isinstance(wanted, list) else [wanted, *str(wanted).split(",")]:
         try:
             names += map(id_of, catalogue.find_all(str(part).strip()) if part else ())

@@ -101,7 +101,7 @@ def _packages(cells: list[dict[str, Any]]) -> Iterator[str]:
         if cell["pinned"]:
             yield f"{cell['build']} on {place(cell)}: {listed(cell['pinned'], _MOST_PINS)}"
     for cell in {place(cell): cell for cell in cells}.values():
-        image = f", {cell['digest'] or cell['image']}" if cell["image"] else ""
+        image = f", {cell['digest']}" if cell["digest"] else ""
         yield f"{place(cell)}: {cell['userland']}, glibc {glibc_of(cell)}{image}"
 
 
@@ -113,4 +113,5 @@ def _differences(results: Results) -> Iterator[str]:
             else f"{each['name']} {each['failing'] or 'none'} to {each['fixed'] or 'none'}"
             for each in pair["changes"]
         ]
-        yield f"From {pair['failing']} to {pair['fixed']}: {listed(names, _MOST_CHANGES) or 'no change'}"
+        changes = listed(names, _MOST_CHANGES) or "no change"
+        yield f"From {pair['failing']} to {pair['fixed']}: {changes}"

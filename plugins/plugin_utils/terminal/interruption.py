@@ -1,4 +1,4 @@
-"""Ends a run in good order on Ctrl-C or SIGTERM. Ansible would exit at once, and call no callback."""
+"""Ends a run in good order on Ctrl-C or SIGTERM. Ansible would exit, and call no callback."""
 
 import contextlib
 import multiprocessing

@@ -66,3 +66,13 @@ def test_the_command_does_not_start_ansible(tmp_path):
     assert done.returncode == 0
     assert "yaml" in imported
     assert "ansible" not in imported
+
+
+def test_several_bugs_by_a_list_and_by_all():
+    assert [path.parent.name for path in catalogue.find_all("720507, BZ596210,720507")] == [
+        "720507",
+        "596210",
+    ]
+    assert catalogue.find_all("all") == list(catalogue.known().values())
+    with pytest.raises(LabError, match="no bug `59621`"):
+        catalogue.find_all(["720507", "59621"])

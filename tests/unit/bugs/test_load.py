@@ -4,6 +4,7 @@ import re
 import pytest
 
 from ansible_collections.crashloop.lab.plugins.module_utils.errors import LabError
+from ansible_collections.crashloop.lab.plugins.plugin_utils import lock
 from ansible_collections.crashloop.lab.plugins.plugin_utils.bugs.load import load
 from ansible_collections.crashloop.lab.plugins.plugin_utils.plan.spec import loop_spec
 from tests.support import ROOT, write_bug
@@ -139,3 +140,19 @@ def test_the_manuals_examples_are_valid(tmp_path):
         for source in re.findall(r"[\w-]+\.c\b", example):
             (tmp_path / source).touch()
         assert load(write_bug(tmp_path, example)).bug.builds
+
+
+@pytest.mark.parametrize("reader", [load, lambda path: lock.read(str(path))])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[" * 500_000, "nested more|nesting depth"),
+        ("- " * 400_000, "nested more"),
+        ("#" * 2**26 + "#", "MiB"),
+    ],
+    ids=["brackets", "dashes", "size"],
+)
+def test_endless_yaml_is_refused(tmp_path, reader, text, said):
+    (tmp_path / "bug.yml").write_text(text)
+    with pytest.raises(LabError, match=said):
+        reader(tmp_path / "bug.yml")

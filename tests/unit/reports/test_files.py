@@ -1,15 +1,19 @@
 import json
+import re
+from pathlib import Path
 
 import junitparser
 import pytest
+from markdown_it import MarkdownIt
 
-from ansible_collections.crashloop.lab.plugins.module_utils import findings
+from ansible_collections.crashloop.lab.plugins.module_utils import findings, journal
 from ansible_collections.crashloop.lab.plugins.module_utils.errors import LabError
 from ansible_collections.crashloop.lab.plugins.module_utils.journal import Journal, record_error
 from ansible_collections.crashloop.lab.plugins.plugin_utils.fleet.hosts import Host
 from ansible_collections.crashloop.lab.plugins.plugin_utils.plan import plan, settings
-from ansible_collections.crashloop.lab.plugins.plugin_utils.reports import files, table
+from ansible_collections.crashloop.lab.plugins.plugin_utils.reports import files, junit, table
 from ansible_collections.crashloop.lab.plugins.plugin_utils.run_folder import RunFolder
+from tests import browser
 from tests.support import FOREIGN, write_bug
 
 BUG = """
@@ -33,15 +37,15 @@ def planned(tmp_path, **variables):
 
 def record(run, build, cycles, excerpt=None):
     (cell,) = (c for c in run.plan().cells if (c.build, c.platform) == (build, "el9"))
-    journal = Journal(run.cell(cell))
+    written = Journal(run.cell(cell))
     crash = findings.named(
         {"kind": "crash", "process": "d", "signal": "SIGBUS", "excerpt": excerpt}
     )
     failure = {"findings": [crash], "steps": ["run a"], "logs": []} if excerpt else {}
     for number in range(1, cycles + 1):
-        journal.append({"type": "cycle", "cycle": number, "seconds": 1 / 3, **failure})
-    journal.append({"type": "end"})
-    journal.close()
+        written.append({"type": "cycle", "cycle": number, "seconds": 1 / 3, **failure})
+    written.append({"type": "end"})
+    written.close()
     return cell
 
 
@@ -87,6 +91,81 @@ def test_a_case_holds_the_excerpt_and_says_what_is_modelled(run):
 def test_a_logs_text_stays_text(run):
     (failure,) = cases(run, "el9-aarch64.xml")["no <fix>"].result
     assert r"red ]]> <a b='&'> \x00 \udc80 \uffff é" in failure.text
+
+
+def test_each_case_links_files_that_exist_and_a_log_can_link_none(tmp_path):
+    run = planned(tmp_path, platforms="el9", builds="old")
+    record(run, "old", 10, "[[ATTACHMENT|/etc/passwd]]")
+    files.write(run)
+    out = cases(run, "el9-aarch64.xml")["old"].system_out
+    linked = [Path(path) for path in re.findall(r"\[\[ATTACHMENT\|(.*)]]", out)]
+    assert [(path.suffix, path.is_file()) for path in linked] == [(".txt", True), (".html", True)]
+
+
+def test_a_file_stays_under_gitlabs_limit(run, tmp_path):
+    many = [junit.Case(str(n), "failure", "&" * 10**4, "&" * 10**5) for n in range(100)]
+    junit.write_cases(files.read_back(run), "many", many, tmp_path)
+    assert (tmp_path / "many.xml").stat().st_size < 30_000_000
+
+
+def test_the_summary_says_what_was_and_was_not_shown_and_holds_no_markup_of_anothers(run):
+    text = (run.path / "summary.md").read_text()
+    for part in ("v1.2 (model)", "0/35", "under 8.2%", "### Not shown", "-e seed=", "Skipped: "):
+        assert part in text
+    assert ("emulated" in text) == EMULATED
+    shown = MarkdownIt("commonmark").enable("table").render(text)
+    assert "<td>no &lt;fix&gt;</td>" in shown
+    assert "<b>" not in shown
+
+
+def test_the_verdict_puts_the_worst_first(run):
+    said = files.read_back(run)["verdict"].partition(": ")[2]
+    assert said == (
+        "no <fix> still fails; unstarted could not be judged; old reproduces the bug; "
+        "fixed is verified."
+    )
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_page_in_chromium_fits_fetches_nothing_and_shows_text_as_text(tmp_path, width):
+    run = planned(tmp_path)
+    record(run, "old", 300, f"<script>alert(1)</script><img src=x> {ODD_TEXT} {'x' * 400}")
+    record(run, "fixed", 35)
+    files.write(run)
+    seen = browser.look(run.path / "index.html", width)
+    assert seen["width"] <= width
+    assert (seen["foreign"], seen["dangling"]) == (0, [])
+    assert seen["strips"] == [100, 35]
+    assert seen["bars"][0] > seen["bars"][1] > 0  # the failing build's rate lies further right
+    for text in ("<b>{{ 7 * 7 }} & co", "<script>alert(1)</script>", "red ]]>", "(model)", "run a"):
+        assert text in seen["text"]
+
+
+def test_the_packages_that_differ_are_listed(tmp_path):
+    run = planned(tmp_path, platforms="el9", builds="fixed")
+    for cell, release in zip(run.plan().cells, "23", strict=True):
+        packages = {"rpm": [f"spool-1.4-{release}.el9.x86_64", "zlib-1.2-1.el9.x86_64"]}
+        journal.record(run.cell(cell), {"type": "provisioned", "packages": packages})
+    (pair,) = files.write(run)["build_differences"]
+    change = {"kind": "rpm", "name": "spool", "failing": "1.4-2.el9", "fixed": "1.4-3.el9"}
+    assert pair["changes"] == [change]
+    assert all(
+        "1.4-3.el9" in (run.path / name).read_text() for name in ("index.html", "summary.md")
+    )
+
+
+@pytest.mark.parametrize(
+    ("torn", "outcome"), [('{"type": "cy', "reproduced"), ('{"cycle": 11, "findings": [', "error")]
+)
+def test_a_torn_last_line_is_left_out_unless_it_shows_a_finding(tmp_path, torn, outcome):
+    run = planned(tmp_path, platforms="el9", builds="old")
+    folder = run.cell(record(run, "old", 10, "a line"))
+    with (folder / journal.FILE_NAME).open("a") as file:
+        file.write(torn)
+    assert files.write(run)["cells"][0]["outcome"] == outcome
+    journal.resume(folder)
+    journal.record(folder, {"type": "end"})
+    assert files.write(run)["cells"][0]["outcome"] == outcome
 
 
 def test_results_have_the_promised_keys(run):

@@ -1,0 +1,46 @@
+---
+name: molecule
+
+"on":
+  push:
+  schedule:
+    - cron: 17 3 * * *
+
+permissions:
+  contents: read
+  checks: write # for the test report
+
+jobs:
+  molecule:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - name: Run the main job
+        timeout-minutes: 20
+        run: ./lab molecule test
+      - name: Run every bug, at night
+        if: github.event_name == 'schedule'
+        timeout-minutes: 60
+        # With exec, the signal of a time-out reaches the lab, which then writes its reports.
+        run: exec ./lab ansible-playbook repro.yml -e bug=all -e reports=reports/nightly
+      - name: Publish the JUnit files
+        if: always()
+        uses: dorny/test-reporter@v2
+        with:
+          name: crashloop on ${{ matrix.runner }}
+          path: reports/**/2*/junit/*.xml
+          reporter: java-junit
+      - name: Keep the reports, without the cores
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: reports-${{ matrix.runner }}
+          path: |
+            reports/
+            !reports/**/cores/
+            !reports/**/latest/

@@ -1,0 +1,35 @@
+"""Programs that only the tests need. They are installed where they are missing."""
+
+import os
+import shutil
+import subprocess
+
+from ansible_collections.crashloop.lab.plugins.plugin_utils import platforms
+from ansible_collections.crashloop.lab.plugins.plugin_utils.provision import conda
+
+# By program: the packages of apt and of dnf.
+PACKAGES = {
+    "objcopy": ("binutils", "binutils"),
+    "newuidmap": ("uidmap", "shadow-utils"),
+    "chromium": ("chromium", "chromium"),
+}
+
+
+def which(program):
+    return shutil.which(program) or shutil.which(f"{program}-browser")
+
+
+def install(program):
+    if not which(program):
+        apt, dnf = PACKAGES[program]
+        script = f"apt-get update && apt-get install -y --no-install-recommends {apt}"
+        script = script if shutil.which("apt-get") else f"dnf install -y {dnf}"
+        sudo = ["sudo"] if os.geteuid() else []
+        subprocess.run([*sudo, "sh", "-c", script], stdin=subprocess.DEVNULL, check=True)
+    return which(program)
+
+
+def actionlint():
+    return (
+        conda.environment(["actionlint"], platforms.native_arch(), "2.28", print) / "bin/actionlint"
+    )
