@@ -36,9 +36,10 @@ requirements:
   - C(callbacks_enabled = crashloop.lab.report), for playbooks other than the collection's
 """
 
-_PLAN, _LOOP, _STUDY, _VERDICT = (
-    f"crashloop.lab.{name}" for name in ("plan", "loop", "study", "verdict")
-)
+_PLAN = "crashloop.lab.plan"
+_LOOP = "crashloop.lab.loop"
+_STUDY = "crashloop.lab.study"
+_VERDICT = "crashloop.lab.verdict"
 _NO_VERDICT = (
     "crashloop gave no verdict, because Ansible skipped its tasks. Run it without --skip-tags, "
     "--start-at-task and --step, and with a --limit that includes localhost."
