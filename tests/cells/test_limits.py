@@ -1,5 +1,6 @@
 import pytest
 
+READY = "ready: {log: never}, timeout: 300"
 GREEDY = "compile: {greedy: greedy.c}\n"
 
 
@@ -13,8 +14,8 @@ GREEDY = "compile: {greedy: greedy.c}\n"
     ],
 )
 def test_a_subject_is_held_and_the_report_names_the_limit(lab, name, most, command):
-    service = f"services: {{s: {{run: 'touch app.log; {command}', logs: [app.log]}}}}"
-    rest = f"fail_on: [never]\nlimits: {{{name}: {most}}}\nloop: [start: s, wait: 300]"
+    service = f"services: {{s: {{run: 'touch app.log; {command}', logs: [app.log], {READY}}}}}"
+    rest = f"fail_on: [never]\nlimits: {{{name}: {most}}}\nloop: [start: s]"
     assert f"hit the {name} limit" in lab.error(f"{GREEDY}{service}\n{rest}")
     assert sum(path.stat().st_size for path in lab.run.path.rglob("*")) < 10 << 20
 

@@ -58,6 +58,13 @@ def test_elsewhere_lines_are_plain_and_v_brings_ansibles_own(tmp_path):
     assert "TASK [crashloop.lab.loop" in repro(tmp_path, "-v", bug=bug).stdout
 
 
+def test_a_users_playbook_after_the_labs_has_its_usual_output(tmp_path):
+    bug, mine = write_bug(tmp_path / "bug", f"{QUICK}loop: ['true']"), tmp_path / "mine.yml"
+    mine.write_text("[{hosts: localhost, gather_facts: false, tasks: [{name: Mine, debug: }]}]")
+    done = run("ansible-playbook", "repro.yml", mine, f"-e bug={bug} reports={tmp_path}")
+    assert re.findall(r"TASK \[(.*)]", done.stdout) == ["Mine"]
+
+
 def test_several_bugs_each_have_a_folder_and_one_that_is_refused_stops_no_other(tmp_path):
     good = write_bug(tmp_path / "nightly/good", f"{QUICK}loop: ['true']")
     other = write_bug(tmp_path / "nightly/other", f"{QUICK}loop: ['true']")

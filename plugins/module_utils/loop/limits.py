@@ -22,10 +22,13 @@ class Limits:
         self._limits = limits
         self._tracer = tracer
         self._logs = logs
+        self._is_hit = False
         self._next_look = time.monotonic() + LOOK_SECONDS
         logs.readers.append(lambda _: self.look())  # to read a flood takes longer than to write it
 
     def look(self) -> None:
+        if self._is_hit:
+            return
         if self._tracer.thread_count > self._limits["pids"]:
             self._hit("pids", f"it had over {self._limits['pids']:,} processes and threads")
         if (now := time.monotonic()) < self._next_look:
@@ -44,7 +47,7 @@ class Limits:
         return f"{self._limits[name] / (1 << 20):,.4g} MiB"
 
     def _hit(self, name: str, what: str) -> NoReturn:
-        self._logs.readers.clear()
+        self._is_hit = True  # the kill may read logs
         self._tracer.kill(*self._tracer.families())
         for log in self._logs.all:
             log.skip_to_tail()

@@ -14,6 +14,7 @@ MOST_WAITING = 2000  # events that another source may yet add to
 _NEIGHBOURS = 6
 _COMM = 15
 _ELSEWHERE = 1 << 62  # the distance to another file
+_OF_SIGNALS = ("kernel", "coredump", "strace")
 _KINDS = ("crash", "hang", "exit", "log")  # where sources differ, the first one holds
 
 
@@ -116,6 +117,8 @@ def _agree(old: Event, new: Event) -> bool:
     """What must hold too, where no pid ties them."""
     if old.signal and new.signal and old.signal != new.signal:
         return False
+    if (_is_status(old) and new.kind != "exit") or (_is_status(new) and old.source in _OF_SIGNALS):
+        return False  # an exit status comes last, and never after a death by a signal
     if min(len(old.stack), len(new.stack)) > 1 and _blame(old) != _blame(new):
         return False
     if not _ids(old) or not _ids(new):
@@ -127,13 +130,16 @@ def _agree(old: Event, new: Event) -> bool:
 def _belong_together(old: Event, new: Event) -> bool:
     """Neighbours, of which one does not say whose it is."""
     if old.role is Role.BEFORE or Role.AFTER in (old.role, new.role):
-        is_status = new.role is Role.AFTER and not new.signal
-        return old.kind == new.kind or new.kind == "crash" or old.kind == "hang" or is_status
+        return old.kind == new.kind or new.kind == "crash" or old.kind == "hang" or _is_status(new)
     if old.kind != new.kind:
         return False
     if old.thread and new.source == "coredump":
         return True
     return bool(_blame(old)) and _blame(old) == _blame(new)
+
+
+def _is_status(event: Event) -> bool:
+    return event.role is Role.AFTER and not event.signal
 
 
 def _blame(event: Event) -> list[str]:

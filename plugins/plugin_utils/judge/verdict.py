@@ -71,7 +71,7 @@ def not_shown(plan: Plan, cells: list[CellResult]) -> Iterator[str]:
 
 def command(plan: Plan) -> str:
     path = Path(plan.files[0])
-    bug = plan.bug if path.parents[1] == COLLECTION / "bugs" else str(path)
+    bug = plan.bug if path.parent.parent == COLLECTION / "bugs" else str(path)
     words = ["ansible-playbook", "crashloop.lab.repro"]
     for name, value in {"bug": bug, **plan.variables, "seed": plan.seed}.items():
         text = ",".join(value) if isinstance(value, list) else str(value)

@@ -15,17 +15,21 @@ _EVENTS = (
 )
 
 
+_silenced: dict[str, Any] = {}  # the methods as they were
+
+
 def turn_off(playbook: str, verbosity: int) -> bool:
     """Not under -v, nor for a user's own playbook or choice of output. Return whether it did.
 
     Only a setting of the user's can replace the output callback, and an installed collection has
     none. So that one stays, and is told to say nothing of these events.
     """
-    is_own = Path(playbook).resolve().parent in (COLLECTION, COLLECTION / "playbooks")
-    is_default = constants.DEFAULT_STDOUT_CALLBACK in ("default", "ansible.builtin.default")
-    if verbosity or not is_own or not is_default:
+    if verbosity or constants.DEFAULT_STDOUT_CALLBACK not in ("default", "ansible.builtin.default"):
         return False
+    path = Path(playbook).resolve()
+    is_own = path == COLLECTION / "repro.yml" or path.parent == COLLECTION / "playbooks"
     default: Any = callback_loader.get(constants.DEFAULT_STDOUT_CALLBACK, class_only=True)
     for name in (*(f"v2_{event}" for event in _EVENTS), "_print_task_banner"):
-        setattr(default, name, lambda *_, **__: None)
-    return True
+        before = _silenced.setdefault(name, getattr(default, name, None))
+        setattr(default, name, (lambda *_, **__: None) if is_own else before)
+    return is_own

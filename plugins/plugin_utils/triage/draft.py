@@ -112,7 +112,7 @@ def _chosen(sets: list[PackageSet]) -> list[PackageSet]:
     if len(lists) > 1:
         return lists
     listed = {package for each in lists for package in each.packages}
-    lone = [each for each in sets if not each.is_list and not listed >= each.packages.keys()]
+    lone = [each for each in sets if not each.is_hint and not listed >= each.packages.keys()]
     return [each for each in sets if each.is_list or each in lone[:_MOST_LONE]]
 
 

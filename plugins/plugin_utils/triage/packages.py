@@ -39,11 +39,12 @@ class PackageSet:
     kind: str
     is_announced: bool  # as the affected or the fixed version
     is_fix: bool
+    is_hint: bool = False  # gdb's, of the libraries that lack debuginfo
     packages: dict[Package, None] = field(default_factory=dict)
 
     @property
     def is_list(self) -> bool:
-        return self.is_announced or len(self.packages) > 1
+        return self.is_announced or (len(self.packages) > 1 and not self.is_hint)
 
     def names(self) -> list[str]:
         return [spelled(package) for package in self.packages]
@@ -99,6 +100,7 @@ class Packages:
             is_fix = bool(_FIXED.search(before))
             is_announced = is_fix or bool(_AFFECTED.search(before))
             current = PackageSet(scene.file, scene.line.number, package.kind, is_announced, is_fix)
+            current.is_hint = before.endswith("debuginfo-install ")
         self._current, self._end = current, scene.at + len(found[0])
         if package.name != "gpg-pubkey" and self._count + len(current.packages) < _MOST_PACKAGES:
             current.packages[package] = None

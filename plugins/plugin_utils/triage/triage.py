@@ -70,7 +70,9 @@ class Triage:
             "format": FORMAT,
             "findings": self.findings,
             "package_sets": [{**at, "packages": s.names()} for at, s in sets if s.is_list],
-            "packages": [{**at, "package": s.names()[0]} for at, s in sets if not s.is_list],
+            "packages": [
+                {**at, "package": n} for at, s in sets if not s.is_list for n in s.names()
+            ],
             "banners": [banner._asdict() for banner in self.banners],
             "dists": dists,
             "arches": arches,

@@ -127,6 +127,22 @@ def test_two_processes_that_panic_into_one_syslog_keep_their_stacks(read):
     assert found == [(912, "Close"), (77, "Open")]
 
 
+def test_another_units_exit_beside_a_crash_is_a_finding_of_its_own(read):
+    crash = "kernel: logind[1639]: segfault at 0 ip 0000000000401000 sp 7ffc error 4\n"
+    other = "systemd[1]: backup.service: Main process exited, code=exited, status=1/FAILURE\n"
+    for text in (crash + other, other + crash):
+        found = sorted(facts(finding, "kind", "process") for finding in read(text).findings)
+        assert found == [("crash", "logind"), ("exit", "backup")]
+
+
+def test_what_gdb_says_between_the_first_frame_and_the_stacks_changes_nothing(read):
+    text = sample("gdb-all-threads-handler")
+    hint = "Missing separate debuginfos, use: debuginfo-install a-1.0-1.el7 b-2.0-1.el7\n"
+    triage = read(text.replace("(gdb) ", f"{hint}Reading symbols from /usr/sbin/mysqld...\n"))
+    assert signatures(triage) == signatures(read(text))
+    assert (triage.as_json()["package_sets"], triage.as_json()["dists"]) == ([], ["el7"])
+
+
 def test_the_sender_of_a_signal_is_not_the_pid(read):
     text = "--- SIGABRT {si_signo=SIGABRT, si_code=SI_USER, si_pid=55, si_uid=0} ---\n"
     (finding,) = read(f"{text}+++ killed by SIGABRT +++\n").findings

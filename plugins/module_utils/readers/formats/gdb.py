@@ -42,7 +42,10 @@ def _session(scene: Scene, *, anew: bool = False) -> Event:
     r"|Reading symbols from (?!\S{0,300}\.(?:so\b|debug))(\S{1,300}?)\.\.\.",
 )
 def opened(found: re.Match[str], scene: Scene) -> None:
-    event = _session(scene, anew=True)
+    known = scene.latest("gdb", _SESSION)
+    # Symbols may be loaded after a core has shown its first frame, and before the `bt`.
+    is_midway = found[5] and known and all(len(stack) < 2 for stack in known.threads)
+    event = _session(scene, anew=not is_midway)
     event.notes.pop("before", None)
     event.call((found[1] or "").rstrip(":"), Name.SHORT)
     event.call(found[2] or found[3] or found[5], Name.PATH)
