@@ -70,10 +70,9 @@ class Told:
         ]
 
     def _is_seen(self, event: Event) -> bool:
-        """A second source that was written later, such as a parent's line."""
-        return bool(event.signal or event.by_handler) and any(
-            _is_of(event, facts) for facts in self._seen
-        )
+        """By a later source, or in another's log. A panic that names no pid is no signal's."""
+        may_be = event.pid or event.signal or event.by_handler
+        return bool(may_be) and any(_is_of(event, facts) for facts in self._seen)
 
 
 def _is_of(event: Event, facts: Finding) -> bool:

@@ -162,6 +162,7 @@ def _absorb(old: Event, new: Event) -> None:
     old.call(new.process, new.naming)
     old.tids |= new.tids
     old.stamps |= new.stamps
+    old.by_handler |= new.by_handler
     old.is_certain |= new.is_certain
     old.role = new.role if old.role is not Role.WHOLE else old.role
     old.start, old.end = new.start, max(new.end, old.end if _distance(old, new) < FAR else 0)
