@@ -52,6 +52,7 @@ def main() -> None:
         path = Path(folder, "log")
         for megabytes in (100, 1000):
             _write(path, megabytes)
+            os.sync()
             seconds, memory = _measured("crashloop", "triage", path)
             plain, _ = _measured("python", "-c", f"for line in open('{path}'): line.split()")
             print(

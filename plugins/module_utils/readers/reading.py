@@ -9,6 +9,7 @@ import pkgutil
 from . import formats
 from .event import Event
 from .merge import Merger
+from .repair import Repair
 from .rule import Rule, rules_of
 from .scanner import Rules, Scanner
 from .scene import Scene
@@ -27,6 +28,9 @@ def _rules() -> Rules:
 def events_of(texts: dict[str, str]) -> list[Event]:
     """Of a few texts that fit into memory, by their names."""
     events: list[Event] = []
+    whole = Repair()("\n".join(texts.values()))  # a clean cycle is to cost no more than this
+    if not any(cue.regex.search(whole) for cue, wears in _rules().likely(whole) if not wears):
+        return events
     merger = Merger(events.append)
     for name, text in texts.items():
         scanner = Scanner(_rules(), Scene(name, merger.add))

@@ -44,7 +44,7 @@ class Rule:
     def __init__(self, cues: list[str], pattern: str, handler: Handler, *, wears: bool) -> None:
         self.cues = [_cue(cue) for cue in cues]
         self.handler = handler
-        self.wears = wears  # a cue that has been seen often tells nothing new
+        self.wears = wears  # it tells of no failure, and nothing new once its cue was seen often
         self._pattern = pattern
 
     @functools.cached_property

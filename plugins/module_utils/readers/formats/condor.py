@@ -56,7 +56,7 @@ def error(found: re.Match[str], scene: Scene) -> None:
     event.call(scene.notes.get("condor"), Name.GUESS)
 
 
-@reads("STARTING UP", r"\*\* \S{1,100} \(CONDOR_([A-Z_]{1,40})\) STARTING UP")
+@reads("STARTING UP", r"\*\* \S{1,100} \(CONDOR_([A-Z_]{1,40})\) STARTING UP", wears=True)
 def started(found: re.Match[str], scene: Scene) -> None:
     name = f"condor_{found[1].lower()}"
     scene.note("condor", name)
