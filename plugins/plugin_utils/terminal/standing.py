@@ -58,7 +58,8 @@ class Standing:
         else:
             left, cycles = max(0, self._plan.budget - total.seconds), self._cycles_left()
             guess = left if cycles is None else cycles * total.seconds / total.cycles
-            state = f"{'about' if guess < left else 'at most'} {duration(min(left, guess))} left"
+            seconds = max(1, min(left, guess))
+            state = f"{'about' if guess < left else 'at most'} {duration(seconds)} left"
         return f"{total.failures:,}/{total.cycles:,} cycles failed, {state}"
 
     def _sample(self) -> float | None:

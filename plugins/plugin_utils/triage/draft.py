@@ -137,7 +137,8 @@ def _builds(triage: Triage, dists: list[str]) -> Iterator[str]:
         yield from (f"  {line}" for line in _pins(each, dists))
     if not has_fix:
         yield f"# fixed:  {mark('the packages with the fix, if there is one yet')}"
-        yield "#   rpm: [NAME-VERSION-RELEASE]"
+        is_deb = any(each.kind == "deb" for each in sets)
+        yield "#   deb: [NAME=VERSION]" if is_deb else "#   rpm: [NAME-VERSION-RELEASE]"
 
 
 def _findings_by_set(triage: Triage, sets: list[PackageSet]) -> list[list[Finding]]:
