@@ -31,8 +31,8 @@ folder = Path(sys.argv[1]).resolve()
 bare = json.loads((folder / "made.json").read_text())["bare"]
 
 
-def run(name, playbook, **variables):
-    inventory = ["-i", folder / "inventory.json"]
+def run(name, playbook, *options, **variables):
+    inventory = ["-i", folder / "inventory.json", *options]
     done = repro(folder / name, *inventory, playbook=f"playbooks/{playbook}.yml", **variables)
     (folder / f"{name}.json").write_text(json.dumps([done.returncode, done.stdout]))
 
@@ -49,6 +49,8 @@ def cells_at_the_gate():
 crash = write_bug(folder / "crash", CRASH)
 shutil.copy(ROOT / "tests/subjects/faulty.c", crash.parent)
 run("spread", "repro", bug=crash)
+run("resumed", "repro", resume=folder / "spread/crash/latest", cycles=40)
+run("cleaned", "clean", "--limit", "one,two")
 run("rates", "compare", bug=crash, platforms="el9", machines="lab")
 
 with ThreadPoolExecutor() as pool:

@@ -43,6 +43,12 @@ def test_such_a_crash_can_be_ignored(told):
     assert cell["ignored"][0]["count"] == 2
 
 
+def test_a_panic_is_not_ignored_along_with_another_crash(told):
+    command = f"({PANIC}) 2>app.log; faulty null; touch done; exec sleep 100"
+    rest = "compile: {faulty: faulty.c -lpthread}\nignore: [{process: faulty}]"
+    assert told.finding(service(command, rest))["blame"] == "main.(*Queue).Flush"
+
+
 def test_old_lines_mentions_and_hearsay_are_no_crash(told):
     shutil.copy(told.bug / "go-nil.txt", told.bug / "app.log")
     command = "cat clean-*.txt three-sources.txt >>app.log; touch done; exec sleep 100"

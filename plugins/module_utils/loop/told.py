@@ -70,13 +70,16 @@ class Told:
         ]
 
     def _is_seen(self, event: Event) -> bool:
-        """By a later source, or in another's log. A panic that names no pid is no signal's."""
-        may_be = event.pid or event.signal or event.by_handler
-        return bool(may_be) and any(_is_of(event, facts) for facts in self._seen)
+        """It may be told again by a later source, or in another's log."""
+        return any(_is_of(event, facts) for facts in self._seen)
 
 
 def _is_of(event: Event, facts: Finding) -> bool:
-    return not event.pid or not facts.get("pid") or event.pid == facts["pid"]
+    if event.pid and facts.get("pid"):
+        return bool(event.pid == facts["pid"])
+    # A panic exits, or else aborts. Taken for another's crash, it could be ignored along with that.
+    is_panic = event.source == "go" and event.message
+    return not is_panic or facts.get("signal") == "SIGABRT"
 
 
 def _facts(event: Event) -> Finding:
