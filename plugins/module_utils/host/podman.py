@@ -7,12 +7,13 @@ import resource
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from ..errors import LabError
 
 LABEL = "crashloop.lab"
-_SECONDS, _SLOW_SECONDS = 300, 3600
+_SECONDS, _SLOW_SECONDS, _REMOVAL_SECONDS = 300, 3600, 30
 # A huge limit makes programs that close every descriptor in turn take minutes.
 _MOST_FILES = 65536
 
@@ -49,12 +50,16 @@ class Podman:
         return self.call("run", *run_options(network=network), *arguments)
 
     def remove(self, container: str) -> None:
-        try:
-            self.call("rm", "--force", "--time=0", "--ignore", container)
-        except LabError:
-            # It also fails when it loses the race with the removal that `--rm` set off.
-            if self.call("ps", "--all", "--quiet", f"--filter=name=^{container}$").strip():
-                raise
+        """`rm` fails while it races with the container's own end, and with what `--rm` sets off."""
+        end = time.monotonic() + _REMOVAL_SECONDS
+        while True:
+            try:
+                self.call("rm", "--force", "--time=0", "--ignore", container)
+                return
+            except LabError:
+                if time.monotonic() > end or not shutil.which("podman"):
+                    raise
+                time.sleep(0.2)
 
     def has_image(self, image: str) -> bool:
         try:

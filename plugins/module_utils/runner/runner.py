@@ -15,7 +15,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ..errors import explained
+from ..errors import LabError, explained
 from ..host import claims
 from . import capacity
 from .crew import Cell
@@ -83,5 +83,5 @@ def main() -> None:
     try:
         claims.sweep()  # what a run that was killed has left
         runner.run()
-    except OSError as error:
+    except (LabError, OSError) as error:
         sys.exit(explained(error))

@@ -124,5 +124,5 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:
         Worker(json.loads(sys.stdin.readline())).run()
-    except OSError as error:
+    except (LabError, OSError) as error:
         sys.exit(explained(error))
