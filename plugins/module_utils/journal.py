@@ -61,8 +61,15 @@ def resume(folder: Path) -> None:
 def is_finished(folder: Path) -> bool:
     kinds: Counter[str] = Counter()
     for entry in read(folder):
-        kinds = Counter() if entry == _RESUME else kinds + Counter([entry["type"]])
+        count(kinds, entry)
     return has_ended(kinds)
+
+
+def count(kinds: Counter[str], entry: Record) -> None:
+    """Count the records by type, from the latest `resume` on."""
+    if entry["type"] == "resume":
+        kinds.clear()
+    kinds[entry["type"]] += 1
 
 
 def has_ended(kinds: Counter[str]) -> bool:

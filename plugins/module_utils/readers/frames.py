@@ -10,7 +10,7 @@ from ..stacks import HANDLER_CALLED, Frame, plain_name
 from .demangle import demangled
 
 PROGRAM = "program"  # stands for the executable's name, until that is known
-_LIBRARY = re.compile(r"\.so(?:\.[\w.]+)?$")
+LIBRARY = re.compile(r"\.so(?:\.[\w.]+)?$")
 _TRAMPOLINES = ("__restore_rt", "__restore", "__kernel_rt_sigreturn", "__kernel_sigreturn")
 # With debuginfo gdb names the source, and no longer the library.
 _RUNTIME_SOURCE = re.compile(
@@ -49,7 +49,7 @@ def native(
         module = _RUNTIME
     if module and module.startswith(("vgpreload_", "linux-vdso", "linux-gate", "libclang_rt")):
         module = _RUNTIME
-    is_library = bool(_LIBRARY.search(module)) if module else _is_of_library(number)
+    is_library = bool(LIBRARY.search(module)) if module else _is_of_library(number)
     if not module and not function and number and _is_of_program(number):
         module = PROGRAM
     frame: Frame = {"function": function, "module": module, "library": is_library}

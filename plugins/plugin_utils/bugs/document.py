@@ -56,6 +56,11 @@ def read(path: Path) -> Document:
     return document
 
 
+def marked_encoding(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, by the byte order mark."""
+    return next((name for mark, name in _MARKS if data.startswith(mark)), None)
+
+
 def text_of(path: Path, most_bytes: int = _MOST_BYTES) -> str:
     """A file as people save them."""
     try:
@@ -66,7 +71,7 @@ def text_of(path: Path, most_bytes: int = _MOST_BYTES) -> str:
     if len(data) > most_bytes:
         advice = "Put long scripts and data into files beside it."
         raise LabError(f"{path}: over {most_bytes >> 20} MiB. {advice}")
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    encoding = marked_encoding(data) or "utf-8-sig"
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...module_utils.conditions import Condition
 from ...module_utils.findings import EXAMPLES, Finding, Rule, accepts
-from ...module_utils.journal import Record, has_ended
+from ...module_utils.journal import Record, count, has_ended
 from ...module_utils.ledger import Ledger, score
 from ..words import counted
 
@@ -74,8 +74,7 @@ def summarise(records: Iterable[Record], match: list[Rule]) -> History:
             cause = f", after: {history.error.splitlines()[0]}" if history.error else "."
             history.notes[f"Resumed at {counted(len(history.marks), 'cycle')}{cause}"] = None
             history.error = None
-            kinds.clear()
-        kinds[kind] += 1
+        count(kinds, record)
     history.error = damage or history.error
     if not has_ended(kinds) and not history.error:
         history.error = "The cell did not finish: the run failed, was interrupted, or goes on."

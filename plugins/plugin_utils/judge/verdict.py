@@ -9,6 +9,7 @@ from typing import Any
 
 from ..paths import COLLECTION
 from ..plan.plan import Plan
+from ..reports.text import arch_of
 from ..words import listed
 from .outcomes import Outcome
 
@@ -30,7 +31,7 @@ _SAYS = {
 
 
 def place(cell: CellResult) -> str:
-    return f"{cell['platform']} {cell['arch']}{' (emulated)' * cell['emulated']}"
+    return f"{cell['platform']} {arch_of(cell)}"
 
 
 def sentence(cells: list[CellResult], *, passed: bool) -> str:

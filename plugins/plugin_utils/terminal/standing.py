@@ -42,10 +42,8 @@ class Standing:
             pass  # the reports will say so
 
     def _take(self, record: journal.Record) -> None:
-        self._kinds[record["type"]] += 1
-        if record["type"] == "resume":
-            self._kinds.clear()
-        elif record["type"] == "cycle":
+        journal.count(self._kinds, record)
+        if record["type"] == "cycle":
             condition = Condition(**record.get("condition", {}))
             self.ledger.add(
                 score(record, self._cell.match), condition, is_search="search" in record

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from ...module_utils.errors import LabError
+from ..bugs.document import marked_encoding
 
 STDIN = "-"
 _PIECE = 1 << 18
@@ -26,12 +27,6 @@ _ADVICE = {
     b"LPKSHHRH": "Give what `journalctl --file` prints for it.",
     b"PK\x03\x04": "Unpack it, and give the folder.",
     b"\x28\xb5\x2f\xfd": "Unpack it with `zstd -d`.",
-}
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 _NO_TEXT = bytes({*range(32)} - {*b"\0\a\b\t\n\v\f\r\x1b"})
 _LATIN = "crashloop-latin-1"
@@ -89,7 +84,7 @@ def _decoded(path: str, file: Any) -> Iterator[str]:
 
 
 def _encoding(path: str, head: bytes) -> str:
-    if marked := next((name for mark, name in _MARKS.items() if head.startswith(mark)), None):
+    if marked := marked_encoding(head):
         return marked
     text = head.strip(b"\0")  # a log that copytruncate has cut starts with a hole
     for name, (high, low) in {"utf-16-le": (1, 0), "utf-16-be": (0, 1)}.items():

@@ -88,8 +88,7 @@ def _frame(module: str | None, inside: str | None, address: str) -> Frame:
     if module and _SOURCE.fullmatch(module):  # MariaDB has asked addr2line
         return frames.native(symbol, None, address, source=module)
     if module:
-        is_library = re.search(r"\.so(?:\.[\w.]+)?$", module)
-        module = module.rpartition(":")[2] if is_library else frames.PROGRAM
+        module = module.rpartition(":")[2] if frames.LIBRARY.search(module) else frames.PROGRAM
     made = frames.native(symbol, module, address, offset=None if symbol else offset)
     # On i386 the kernel's own page lies among the libraries, below the program.
     return made if module else {**made, "module": None}
