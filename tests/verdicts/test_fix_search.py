@@ -99,6 +99,13 @@ def test_a_hold_outlasts_a_long_or_a_polling_wait_for_the_held_thread(host):
         assert {step["thread"] for step in cell["interleaving"]} == {"main", "work"}, cell["id"]
 
 
+@pytest.mark.long
+def test_a_time_out_in_the_start_does_not_hide_a_race_in_the_stop(host):
+    by_build(host, "watchdog-hides-race")
+    expected = {"affected": "reproduced", "waits": "still-fails", "joins": "verified"}
+    assert outcomes(host.results) == expected
+
+
 def test_a_deadlock_that_needs_one_thread_between_two_steps_of_the_other_is_found(host):
     by_build(host, "probes-the-lock")
     expected = {"affected": "reproduced", "papered": "still-fails", "fixed": "verified"}

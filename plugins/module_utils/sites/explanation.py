@@ -63,7 +63,7 @@ class Narrator:
         return report
 
     def _observed_failure(self, failed: Schedule, replay: _Replay) -> Schedule | None:
-        states, has_outwaited = failed.held, bool(failed.ordering and failed.ordering.outwait)
+        states = failed.held
         points = (point for state in states for point in (state.held_at, state.passed_at) if point)
         modules = {module for module, _ in points}
         own_modules = {module for module in modules if not module.is_runtime}
@@ -77,9 +77,10 @@ class Narrator:
             schedule = replay(patient)
             observation = Observation(self._breakpoints, schedule.recorder, self._code, covers)
             schedule.scripts.insert(1, observation)
-            if ordering := schedule.ordering:
+            if (ordering := schedule.ordering) and failed.ordering:
                 ordering.on_hold = observation.renew
-                if has_outwaited:
+                ordering.spared = failed.ordering.spared
+                if failed.ordering.outwait:
                     ordering.outwait = lambda: TimedWaits(self._breakpoints, lambda *_: True)
             findings = self._rehearse(schedule.scripts)
             if schedule.held and any(accepts(self._match, finding) for finding in findings):

@@ -42,6 +42,8 @@ class OrderState:
     longest_outwait: float = 0  # by which a step's holds have outlasted their deadlines
     passer: Hit | None = None  # the latest
     primed: set[int] = field(default_factory=set)  # the threads that have passed `after`
+    # The numbers of the steps that have met a hold. In a step with a signal, that has to meet it.
+    held_in: set[int] = field(default_factory=set)
     # In this step:
     holds: int = 0
     passes: int = 0
@@ -90,6 +92,7 @@ class Ordering(Script):
         # If it is set, a hold also lasts through the timed waits that it returns.
         self.outwait: Callable[[], TimedWaits] | None = None
         self.on_hold: Callable[[], None] | None = None
+        self.spared: set[str | None] = set()  # no hold begins in the steps with these verbs
         self._breakpoints = breakpoints
         self._recorder = recorder
         locate = find or (lambda site, module, _: mapping.counterpart(site, module).exact)
@@ -97,6 +100,14 @@ class Ordering(Script):
         self._holds: list[_Hold] = []
         self._exits: dict[Hit, Rest] = {}
         self._owing: set[Process] = set()  # whose exits have to wait for threads that were held
+
+    @property
+    def _step(self) -> int:
+        return len(self._recorder.steps) - 1
+
+    def verbs_held_in(self, state: OrderState) -> list[str | None]:
+        """Return the verbs of the steps that have met one of the order's holds, earliest first."""
+        return [self._recorder.steps[number] for number in sorted(state.held_in)]
 
     def needs(self, module: Module) -> set[int]:
         return self._offsets_in(module, self.states)
@@ -112,13 +123,20 @@ class Ordering(Script):
         for state in self.states:
             state.holds = state.passes = state.in_vain = 0
             state.overtime = state.outwaited = 0
+        for hold in self._holds:
+            self._take_into_step(hold)
         self._arm(self.states)
 
     def before_signal(self, space: AddressSpace) -> float:  # noqa: ARG002
-        if not any(state.order.signal for state in self.states):
+        for state in self.states:
+            if not any(self._holds_of(state)):
+                state.held_in.discard(self._step)
+        awaits_signal = any(state.order.signal for state in self.states)
+        if awaits_signal or self.outwait:
+            for hold in self._holds:
+                hold.deadline = max(hold.deadline, time.monotonic() + hold.state.order.seconds)
+        if not awaits_signal:
             return 0
-        for hold in self._holds:
-            hold.deadline = max(hold.deadline, time.monotonic() + hold.state.order.seconds)
         self.is_ready_for_signal = any(hold.state.order.signal for hold in self._holds)
         return min(SIGNAL_SECONDS, max(state.order.seconds for state in self.states))
 
@@ -142,6 +160,7 @@ class Ordering(Script):
         for state in self.states:
             if self._is_at(hit, state.order.hold, is_hold=True):
                 state.held_at = hit.point
+                state.held_in.add(self._step)
 
     def left(self, hit: Hit) -> None:
         self._exits.pop(hit, None)
@@ -168,6 +187,8 @@ class Ordering(Script):
     def _consider(self, state: OrderState, hit: Hit) -> None:
         """Hold a thread that has come to the order's first site, if it is the one to hold."""
         order, holds, process = state.order, list(self._holds_of(state)), hit.space.process
+        if self._recorder.steps[-1] in self.spared:
+            return
         if order.after and hit.tid not in state.primed:
             hit.keeps |= bool(state.primed) and not holds and not state.is_spent
             return
@@ -178,8 +199,7 @@ class Ordering(Script):
         state.holds += not holds or now >= holds[0].deadline  # those that begin together are one
         deadline = holds[0].deadline if holds else now + state.patience
         self._holds.append(_Hold(state, hit, now, deadline, is_late=bool(passer)))
-        if self.outwait and state.outwaited < _SECONDS_IN_VAIN:
-            self._holds[-1].timed_waits = self.outwait()
+        self._take_into_step(self._holds[-1])
         hit.seconds = UNTIL_RELEASED
         hit.keeps |= order.together
         state.passes = 0
@@ -191,6 +211,12 @@ class Ordering(Script):
             process.parked.add(hit.tid)
         if self.on_hold and state.holds == 1:
             self.on_hold()
+
+    def _take_into_step(self, hold: _Hold) -> None:
+        """Count a hold for this step. Each step starts its own timers, to be outwaited afresh."""
+        hold.state.held_in.add(self._step)
+        if self.outwait and hold.state.outwaited < _SECONDS_IN_VAIN:
+            hold.timed_waits = self.outwait()
 
     def _meet(self, hold: _Hold, passer: Hit) -> None:
         state, process = hold.state, hold.hit.space.process

@@ -7,7 +7,7 @@ import enum
 import math
 import statistics
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..model.sites import Order, Site
@@ -18,6 +18,7 @@ from .module import Point
 from .trace import Birth, Event, Thread
 
 _MARGIN, SHORTEST_SECONDS = 1.5, 0.002  # a hold waits this many times the gap that was seen
+SHORTENING = 4  # of a hold that has used up a time-out by itself
 # A thread that comes to a site in every other cycle stays away 14 times in 1 of 16,000 searches.
 _MOST_MISSES, _MOST_MISSES_AT_FAILURE = 3, 14
 _TIMER_SECONDS = 2.0  # most timers that a daemon always has running come within this time
@@ -59,6 +60,8 @@ class Pair:
     is_at_failure: bool = False  # it holds in a function of a control's failure or orders
     needs: tuple[Order, ...] = ()  # without which one of its sites has never run
     interruption: Order | None = None  # stops the other thread just past `until`, in its turn
+    # The verbs of the steps in which both threads have been seen at their sites.
+    meeting_steps: set[str | None] = field(default_factory=set)
     attempts: int = 0
     longest: float = math.inf  # for its hold, once a longer one has used up a time-out
     is_tried: bool = False
@@ -97,6 +100,7 @@ class Races:
         self._visitors: dict[Point, dict[Thread, float]] = {}  # and when each first came
         self._visits: dict[tuple[Point, Thread], list[float]] = {}
         self._arrivals: dict[Point, list[float]] = {}
+        self._steps = {(event.point, event.thread, event.step) for event in trace}
         for event in trace:
             bisect.insort(self._arrivals.setdefault(event.point, []), event.arrived)
             self._first_callers.setdefault(*event.context)
@@ -109,6 +113,10 @@ class Races:
 
     def repeats(self, event: Event) -> bool:
         return len(self._visits[event.point, event.thread]) > 1
+
+    def comes_in(self, event: Event, step: int) -> bool:
+        """Return whether the event's thread has come to its site in the step of that number."""
+        return (event.point, event.thread, step) in self._steps
 
     def period(self, event: Event) -> float:
         """Return the usual time between its thread's visits to its site, or 0 if it came once."""
@@ -286,6 +294,8 @@ class PairTable:
             if rank is Rank.IMPLIED:
                 continue
             self.involved.update(new.points)
+            if races.comes_in(hold, first.step):
+                pair.meeting_steps.add(steps[first.step])
             pair.is_at_failure = concern_of(hold.point) is Concern.FAILING
             concerns = [pair.concern, concern_of(hold.point)]
             if not pair.is_runtime:

@@ -23,7 +23,6 @@ from .strategies.interrupting import Interrupting
 from .strategies.outwaiting import Outwaiting
 from .strategies.reversal import Reversal
 from .strategies.sampling import Sampling
-from .strategies.single_pass import SinglePass
 from .strategies.strategy import Strategy
 from .trace import Recorder
 
@@ -34,7 +33,7 @@ _GROWTH = 1.1  # of the pairs by an observation, which makes another one worth i
 _OWED_OBSERVATIONS, _MOST_OWED_OBSERVATIONS = 3, 8  # the more are for those that were cut short
 # Between two releases of a large program most code has changed, and its pairs would take hours.
 # So once a fix has been searched this long, and has withstood this many, it owes only the pairs
-# that have to do with the failure, and this many trials of each single pass.
+# that have to do with the failure.
 _ENOUGH_SECONDS, _ENOUGH_PAIRS = 60.0, 32
 # On a busy machine a hold may end too soon, or a thread may never come to its site. So a fix is
 # searched in this many rounds, of which a further one begins only within these seconds.
@@ -156,13 +155,8 @@ class SiteSearch:
 
     @property
     def _owed_pairs(self) -> int:
-        return self._owed_reversals + sum(map(self._owed_trials, self._passes))
-
-    def _owed_trials(self, strategy: SinglePass) -> int:
-        owed = len(strategy.untried(only_owed=True))
-        if not self._has_run_long:
-            return owed
-        return max(0, min(owed, _ENOUGH_PAIRS - len(strategy.tried)))
+        trials = sum(len(strategy.untried(only_owed=True)) for strategy in self._passes)
+        return self._owed_reversals + trials
 
     @property
     def _trying_seconds(self) -> float:
@@ -241,9 +235,8 @@ class SiteSearch:
         return outcome
 
     def _next_strategy(self) -> Strategy:
-        passes = list(filter(self._owed_trials, self._passes))
-        if not (self.lead or self._table.has_new()):
-            passes = [strategy for strategy in self._passes if strategy.untried(only_owed=False)]
+        only_owed = bool(self.lead) or self._table.has_new()
+        passes = [strategy for strategy in self._passes if strategy.untried(only_owed=only_owed)]
         strategies: list[Strategy] = [self._reversal, self._sampling, *passes]
         if self.lead and passes and not self._owed_reversals:
             strategies = list(passes)

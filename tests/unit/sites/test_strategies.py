@@ -16,6 +16,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.pairs import (
     key_of,
 )
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies import (
+    interrupting,
     outwaiting,
     reversal,
 )
@@ -41,12 +42,26 @@ def add_pairs(table, count, concern):
     return table
 
 
-def run_cycle(strategy, *, is_held=True, is_in_time=True):
-    states = strategy.schedule(Recorder(), pace=1).states
-    for state in states if is_held else ():
-        state.held_at = ("app", 1)
+def run_cycle(strategy, *, comes_in=("stop",), is_in_time=True):
+    """Run a cycle in which a thread comes to each site in these steps, and return its holds."""
+    recorder = Recorder()
+    ordering = strategy.schedule(recorder, pace=1)
+    for verb in (verb for verb in comes_in if verb not in ordering.spared):
+        recorder.begin_step(verb)
+        for state in ordering.states:
+            state.held_at = ("app", 1)
+            state.held_in.add(len(recorder.steps) - 1)
+        if not is_in_time:
+            break
     strategy.review(is_in_time=is_in_time)
-    return [state.order.seconds for state in states]
+    return [state.order.seconds for state in ordering.states]
+
+
+def single_pass(kind, meeting_steps):
+    table = add_pairs(PairTable(), 1, Concern.FAILING)
+    (pair,) = table.pairs.values()
+    pair.meeting_steps, pair.interruption = meeting_steps, pair.order
+    return kind(None, table, random.Random(1))
 
 
 def thorough_reversal(table):
@@ -79,10 +94,43 @@ def test_a_site_that_no_thread_came_to_has_not_been_outwaited(is_held_at_last):
     strategy = outwaiting.Outwaiting(None, table, random.Random(1))
     (pair,) = table.pairs.values()
     for _ in range(3 if is_held_at_last else pair.most_misses - 1):
-        run_cycle(strategy, is_held=False)
+        run_cycle(strategy, comes_in=())
     assert list(strategy.untried(only_owed=True).values()) == [pair]
-    run_cycle(strategy, is_held=is_held_at_last)
+    run_cycle(strategy, comes_in=["stop"] if is_held_at_last else ())
     assert not strategy.untried(only_owed=True)
+
+
+@pytest.mark.parametrize("kind", [outwaiting.Outwaiting, interrupting.Interrupting])
+def test_a_hold_that_was_over_before_the_step_of_the_race_does_not_finish_a_trial(kind):
+    strategy = single_pass(kind, {"stop"})
+    run_cycle(strategy, comes_in=["start"])
+    assert strategy.untried(only_owed=True)
+    run_cycle(strategy, comes_in=["start", "stop"])
+    assert not strategy.untried(only_owed=True)
+
+
+@pytest.mark.parametrize("kind", [outwaiting.Outwaiting, interrupting.Interrupting])
+def test_the_steps_in_which_a_hold_has_used_up_a_time_out_are_spared_one_by_one(kind):
+    strategy = single_pass(kind, {"start", "stop"})
+    for spared in ({"start"}, {"start", "run"}):
+        run_cycle(strategy, comes_in=["start", "run", "stop"], is_in_time=False)
+        assert strategy.schedule(Recorder(), pace=1).spared == spared
+    run_cycle(strategy, comes_in=["start", "run", "stop"])
+    assert not strategy.untried(only_owed=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [
+        (outwaiting.Outwaiting, [0.5]),
+        (interrupting.Interrupting, [0.5, 0.125, 0.03125, 0.0078125, SHORTEST_SECONDS]),
+    ],
+)
+def test_a_time_out_in_the_step_of_the_race_shortens_a_hold_that_has_a_length(kind, expected):
+    strategy, holds = single_pass(kind, {"stop"}), []
+    while strategy.untried(only_owed=True):
+        holds.append(run_cycle(strategy, is_in_time=False)[0])
+    assert holds == expected
 
 
 def test_a_long_search_of_a_fix_lets_off_changed_code_but_nothing_of_the_failure():
@@ -96,14 +144,14 @@ def test_a_long_search_of_a_fix_lets_off_changed_code_but_nothing_of_the_failure
     assert fix.owed == 2 + 2  # each is to be reversed, and to be outwaited
 
 
-def test_a_long_search_of_a_fix_owes_only_so_many_trials_of_each_single_pass():
+def test_a_long_search_of_a_fix_owes_every_trial_in_the_code_of_the_failure():
     fix = search.SiteSearch(None, KnownCode(), [], "seed")
     fix.lead, fix.observations = search.Lead(), 3
     for pair in add_pairs(fix._table, 50, Concern.FAILING).pairs.values():
         pair.is_tried, pair.interruption = True, pair.order
     assert fix.owed == 50 + 50
     fix._reversal.seconds = 3600
-    for owed in range(32 + 32, 0, -1):
+    for owed in range(50 + 50, 0, -1):
         assert fix.owed == owed
         run_cycle(fix._next_strategy())
     assert fix.owed == 0

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ..ordering import Ordering
-from ..pairs import Pair, key_of
+from ..pairs import SHORTENING, SHORTEST_SECONDS, Pair, key_of
 from ..trace import Recorder
-from .single_pass import SinglePass
+from .single_pass import Progress, SinglePass
 
 
 class Interrupting(SinglePass):
@@ -20,7 +20,11 @@ class Interrupting(SinglePass):
     def _trials(self, pairs: list[Pair]) -> dict[Hashable, Pair]:
         return {key_of(pair.order): pair for pair in pairs if pair.interruption}
 
-    def _ordering(self, pair: Pair, recorder: Recorder) -> Ordering:
-        order = pair.order._replace(seconds=min(pair.longest, pair.order.seconds))
+    def _can_shorten(self, ordering: Ordering) -> bool:
+        return ordering.states[0].order.seconds > SHORTEST_SECONDS
+
+    def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
+        seconds = min(pair.longest, pair.order.seconds / SHORTENING**progress.shortenings)
+        order = pair.order._replace(seconds=max(SHORTEST_SECONDS, seconds))
         orders = filter(None, [order, pair.interruption, *pair.needs])
         return Ordering(self._breakpoints, recorder, orders)

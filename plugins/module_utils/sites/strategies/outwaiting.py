@@ -13,7 +13,7 @@ from ..ordering import Ordering
 from ..pairs import Pair
 from ..timed_waits import TimedWaits
 from ..trace import Recorder
-from .single_pass import SinglePass
+from .single_pass import Progress, SinglePass
 
 
 class Outwaiting(SinglePass):
@@ -24,9 +24,14 @@ class Outwaiting(SinglePass):
         by_gap = sorted(pairs, key=lambda pair: pair.order.seconds)
         return {pair.order.hold: pair for pair in by_gap}
 
-    def _ordering(self, pair: Pair, recorder: Recorder) -> Ordering:
-        at_site = (p for p in self._table.pairs.values() if p.order.hold == pair.order.hold)
-        awaited = {(p.step, p.passer) for p in at_site if p.is_at_failure}
+    def _at_site(self, pair: Pair) -> list[Pair]:
+        return [p for p in self._table.pairs.values() if p.order.hold == pair.order.hold]
+
+    def _steps_to_meet(self, pair: Pair) -> set[str | None]:
+        return {verb for other in self._at_site(pair) for verb in other.meeting_steps}
+
+    def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:  # noqa: ARG002
+        awaited = {(p.step, p.passer) for p in self._at_site(pair) if p.is_at_failure}
 
         def is_awaited(process: Process, tid: int) -> bool:
             return (recorder.steps[-1], recorder.birth_of(process, tid)) in awaited

@@ -13,14 +13,13 @@ from collections import Counter
 from ...model.sites import Site
 from ..breakpoints import Breakpoints
 from ..ordering import Ordering
-from ..pairs import SHORTEST_SECONDS, Pair, PairTable
+from ..pairs import SHORTENING, SHORTEST_SECONDS, Pair, PairTable
 from ..trace import Recorder
 from .strategy import Strategy
 
 _MOST_AT_ONCE, _PACE_PER_PAIR = 8, 0.02  # the slower a cycle is, the more pairs share it
 _CANDIDATES = 64  # among which those are chosen
 _MOST_DOUBLINGS = 3  # of a hold, one for each earlier attempt
-_SHORTENING = 4  # of a hold that has used up a time-out by itself
 _UNLIKELY_TURN = 1.5  # such pairs come once the likely ones have had a short and a whole hold
 
 
@@ -68,7 +67,7 @@ class Reversal(Strategy):
             self._attempts[pair.order.hold, pair.step] += 1
             is_shortest = len(pairs) == 1 and state.order.seconds <= SHORTEST_SECONDS
             if state.held_at and not (is_in_time or is_shortest):
-                shorter = state.order.seconds / (_SHORTENING if len(pairs) == 1 else 1)
+                shorter = state.order.seconds / (SHORTENING if len(pairs) == 1 else 1)
                 pair.longest = max(SHORTEST_SECONDS, shorter)
             else:
                 pair.is_tried |= bool(state.held_at) or pair.attempts >= pair.most_misses

@@ -1,11 +1,12 @@
-"""What the strategies share that go over the pairs once, after those have been reversed."""
+"""What the strategies share that go over the pairs once."""
 
 from __future__ import annotations
 
 import abc
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from ..breakpoints import Breakpoints
 from ..ordering import Ordering
@@ -14,13 +15,27 @@ from ..trace import Recorder
 from .strategy import Strategy
 
 
+@dataclass
+class Progress:
+    """How far one trial has come. Steps go by their verbs."""
+
+    misses: int = 0  # the cycles that have not finished it, although they were in time
+    shortenings: int = 0  # of its holds
+    covered: set[str | None] = field(default_factory=set)  # the steps that have met its hold
+    spared: set[str | None] = field(default_factory=set)  # those that get none, for a time-out
+
+
 class SinglePass(Strategy):
-    """Tries each of its trials until a thread has been held, or has stayed away too often."""
+    """Repeats each trial until its hold has met each step in which the threads can race.
+
+    A time-out that a hold uses up ends the cycle, and so hides any race in a later step. The trial
+    then goes on without holds in the earliest step that had one.
+    """
 
     def __init__(self, breakpoints: Breakpoints, table: PairTable, draws: random.Random) -> None:
         super().__init__(breakpoints, table, draws)
-        self.tried: set[Hashable] = set()
-        self._attempts: Counter[Hashable] = Counter()
+        self._finished: set[Hashable] = set()
+        self._progress: defaultdict[Hashable, Progress] = defaultdict(Progress)
         self._latest: tuple[Hashable, Pair, Ordering] | None = None
 
     @abc.abstractmethod
@@ -28,29 +43,53 @@ class SinglePass(Strategy):
         """Return those of the pairs that it tries, each by what tells it from the others."""
 
     @abc.abstractmethod
-    def _ordering(self, pair: Pair, recorder: Recorder) -> Ordering:
+    def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
         """Return the script of one trial. The pair's own order comes first in it."""
+
+    def _steps_to_meet(self, pair: Pair) -> set[str | None]:
+        return pair.meeting_steps
+
+    def _can_shorten(self, ordering: Ordering) -> bool:  # noqa: ARG002
+        """Return whether the trial is still worth a cycle with shorter holds than these."""
+        return False
 
     def untried(self, *, only_owed: bool) -> dict[Hashable, Pair]:
         """Return the trials that are left. A fix owes those that hold in its failing code."""
         pairs = self._table.pairs.values()
         chosen = [p for p in pairs if p.is_at_failure or (p.is_likely and not only_owed)]
-        return {key: pair for key, pair in self._trials(chosen).items() if key not in self.tried}
+        trials = self._trials(chosen)
+        return {key: pair for key, pair in trials.items() if key not in self._finished}
 
     def begin_again(self) -> None:
-        self.tried.clear()
-        self._attempts.clear()
+        self._finished.clear()
+        self._progress.clear()
 
     def schedule(self, recorder: Recorder, pace: float) -> Ordering:  # noqa: ARG002
         trials = self.untried(only_owed=True) or self.untried(only_owed=False)
         key, pair = self._draws.choice(list(trials.items()))
-        ordering = self._ordering(pair, recorder)
+        progress = self._progress[key]
+        ordering = self._ordering(pair, recorder, progress)
+        ordering.spared = progress.spared
         self._latest = key, pair, ordering
         return ordering
 
-    def review(self, *, is_in_time: bool) -> None:  # noqa: ARG002
-        if self._latest:
-            key, pair, ordering = self._latest
-            self._attempts[key] += 1
-            if ordering.states[0].held_at or self._attempts[key] >= pair.most_misses:
-                self.tried.add(key)
+    def review(self, *, is_in_time: bool) -> None:
+        if not self._latest:
+            return
+        key, pair, ordering = self._latest
+        progress, state = self._progress[key], ordering.states[0]
+        held_in = ordering.verbs_held_in(state)
+        left = self._steps_to_meet(pair) - progress.covered - progress.spared
+        if is_in_time or not held_in:
+            progress.covered.update(held_in)
+            progress.misses += 1
+            has_held = state.held_at or progress.covered
+            is_finished = (has_held and left <= set(held_in)) or progress.misses >= pair.most_misses
+        elif left - {held_in[0]}:
+            progress.spared.add(held_in[0])
+            is_finished = False
+        else:
+            progress.shortenings += 1
+            is_finished = not self._can_shorten(ordering)
+        if is_finished:
+            self._finished.add(key)
