@@ -41,10 +41,17 @@ class CellProgress:
             state = "error" if self._state.error else "done"
         else:
             left, cycles = max(0, self._plan.budget - total.seconds), self._cycles_left()
-            guess = left if cycles is None else cycles * total.seconds / total.cycles
+            guess = left
+            if cycles is not None:
+                guess = cycles * total.seconds / total.cycles + self._search_seconds_left()
             seconds = max(1, min(left, guess))
             state = f"{'about' if guess < left else 'at most'} {duration(seconds)} left"
         return f"{total.failures:,}/{total.cycles:,} cycles failed, {state}"
+
+    def _search_seconds_left(self) -> float:
+        """Return the time that a fix's own searches still need, each at its pace so far."""
+        searches = (counts for counts in self.stats.measured.values() if counts.attempts)
+        return sum((counts.owed or 0) * counts.seconds / counts.attempts for counts in searches)
 
     def _sample(self) -> float | None:
         """Return the measured cycles that it takes for all the matches that are wanted."""

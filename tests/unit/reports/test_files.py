@@ -190,6 +190,21 @@ def test_the_tables_count_is_that_of_the_progress_and_a_rate_of_other_counts_is_
         assert not re.search(r"\d(/| of )134", views[name])
 
 
+def test_the_time_that_a_fix_has_left_includes_its_search(tmp_path):
+    run = planned(tmp_path, platforms="el9", builds="old,fixed")
+    record(run, "old", 10, "a line")
+    (fix,) = (run.cell(cell) for cell in run.plan().cells if cell.build == "fixed")
+    fix.mkdir(parents=True, exist_ok=True)
+    for number in range(1, 71):
+        journal.record(fix, {"type": "cycle", "cycle": number, "seconds": 0.01})
+    search = {"condition": {"sweep": True}, "sites": {"owed": 10}}
+    journal.record(fix, {"type": "cycle", "cycle": 71, "seconds": 3, **search})
+    control, progress = cell_progress.of_runs([run])
+    control.read()
+    progress.read()
+    assert progress.words() == "0/71 cycles failed, about 30 s left"
+
+
 def test_no_two_attachments_of_a_case_have_one_base_name(tmp_path):
     """Jenkins keeps one file for each base name."""
     run = planned(tmp_path, platforms="el9", builds="old")
