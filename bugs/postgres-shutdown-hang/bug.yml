@@ -6,7 +6,7 @@ platforms: [el7]
 arches: [x86_64]
 user: nobody
 timeout: 60
-budget: 1200 # the search of the fix takes several minutes
+budget: 2400 # the search of the fix can take a quarter of an hour
 
 env:
   PGDATA: $CRASHLOOP_DIR/data

@@ -214,6 +214,8 @@ class SiteSearch:
             return True
         if not self._table.pairs or (self._may_see_more and not self._table.has_new()):
             return True
+        if self._has_run_long and self._owed_pairs and not self._may_see_more:
+            return False  # in a large program each one adds a few pairs, so the debt would stay
         share = 1 if self._detours and not self._table.has_new() else _OBSERVING_SHARE
         return self._observing_seconds <= share * self._trying_seconds
 

@@ -157,6 +157,20 @@ def test_a_long_search_of_a_fix_owes_every_trial_in_the_code_of_the_failure():
     assert fix.owed == 0
 
 
+@pytest.mark.parametrize(
+    ("seconds", "may_see_more", "observes"),
+    [(30, False, True), (3600, True, True), (3600, False, False)],
+)
+def test_a_long_search_of_a_fix_pays_its_debt_once_observing_adds_little(
+    seconds, may_see_more, observes
+):
+    fix = search.SiteSearch(None, KnownCode(), [], "seed")
+    fix.lead, fix.observations = search.Lead(), 3
+    add_pairs(fix._table, 2, Concern.FAILING)
+    fix._reversal.seconds, fix._may_see_more = seconds, may_see_more
+    assert fix._is_observation_due() is observes
+
+
 @pytest.mark.parametrize(("seconds", "holds"), [(1, [0.5, 1, 2]), (30, [0.5])])
 def test_a_quick_search_of_a_fix_has_three_rounds_with_ever_longer_holds(seconds, holds):
     fix = search.SiteSearch(None, KnownCode(), [], "seed")
