@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from ..model.faults import rule_words
 from ..model.spec import Step
 from ..sandbox.nodes import Nodes
-from ..tracer.processes import ProcessTree
+from ..tracer.processes import Process, ProcessTree
 from . import unwatched
-from .cycle import Cycle, StepCutShort, TimedOut
+from .cycle import Cycle, CycleAborted, StepCutShort, TimedOut
 from .ends import Ending, Role
 from .evidence import CurrentStep
 from .observer import Job
@@ -162,7 +162,7 @@ class StepRunner:
             job.tree.is_load = True
         elif cycle.finish(job, deadline) and job.tree.root:
             cycle.profile.shell_would_fail |= job.tree.returncode not in (0, *job.status)
-            cycle.judge_end(job, job.tree.root)
+            self._judge_command(job, job.tree.root)
         elif self.troubles.has_lost_service:
             cycle.tracer.kill(job.tree)
         else:
@@ -174,6 +174,16 @@ class StepRunner:
             process = next(members, job.tree.root)
             detail = f"It had not ended after {step['timeout']:g} s."
             cycle.report_stuck("hang", job, process, detail, is_client=True)
+
+    def _judge_command(self, job: Job, process: Process) -> None:
+        """Judge a command's end. If it fails during a long hold, see what the service does next."""
+        is_outwaited = self._cycle.tracer.traps.outwaits_commands
+        try:
+            self._cycle.judge_end(job, process)
+        except CycleAborted:
+            if not is_outwaited:
+                raise
+            self._cycle.is_cut = True
 
     def _blame_no_pause(self, job: Job, step: Step) -> None:
         """Drop the cycle if a command that has timed out was only waiting for a paused service."""

@@ -98,6 +98,10 @@ class Script:
     def begin_step(self, verb: str | None) -> None:
         """Take note that the cycle begins a step."""
 
+    def outwaits_commands(self) -> bool:
+        """Return whether this step has had a hold that may make its command give up."""
+        return False
+
     def before_signal(self, space: AddressSpace) -> float:  # noqa: ARG002
         """Return how long to wait for `is_ready_for_signal` before a step signals the process."""
         return 0
@@ -220,6 +224,10 @@ class Breakpoints(TrapHandler):
             if space := self.spaces.get(process):
                 return max((script.before_signal(space) for script in self._scripts), default=0)
         return 0
+
+    @property
+    def outwaits_commands(self) -> bool:
+        return any(script.outwaits_commands() for script in self._scripts)
 
     @property
     def is_ready_for_signal(self) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..model.failing_code import WATCHED_CYCLES
 from ..model.faults import Fault
-from ..model.findings import Finding, has_timed_out, top_frames
+from ..model.findings import Finding, accepts, has_timed_out, top_frames
 from ..model.journal import CycleEntry
 from ..model.orders import BatchOrder, CellOrder, SiteNews
 from ..model.sites import UNUSABLE, Order, Site, SiteFields, SiteReport
@@ -151,9 +151,13 @@ class SiteDriver:
         if (hang := self._hang) and has_timed_out(findings):
             matched &= top_frames(hang) in map(top_frames, findings)
             record = _dropped(record, "the search did not wait for the time-out of a known hang")
-        if timeout := self._timeout(record, seconds):
-            record, matched = _dropped(record, "the lab's pauses used up a time-out"), False
-            record["notes"] = [_TIMEOUT.format(timeout["title"])]
+        while timeout := self._timeout(record, seconds):
+            if not (findings := _crashes_after_command(record["findings"])):
+                record, matched = _dropped(record, "the lab's pauses used up a time-out"), False
+                record["notes"] = [_TIMEOUT.format(timeout["title"])]
+                break
+            record["findings"] = findings
+            matched = any(accepts(self._cell["match"], finding) for finding in findings)
         if not self._condition.uses_sites:
             return record
         if not self._took_effect(matched=matched):
@@ -234,6 +238,9 @@ class SiteDriver:
         search.pace = max(self._pace, statistics.median_high(self._plain_seconds or [0]))
         if lead := order["lead"]:
             search.lead = Lead(tuple(map(Site.from_json, lead["sites"])), frozenset(lead["shapes"]))
+            if orders := self._condition.get(Orders):
+                search.prolonging.orders = orders.order
+                search.prolonging.find = self._given_sites.for_order
         running.upcoming = running.upcoming or next(running.schedules)
         return running.upcoming
 
@@ -247,6 +254,8 @@ class SiteDriver:
         if not (finding and may_be_timeout(finding)) or finding["signature"] in self._unaided:
             return None
         if self._schedule:
+            # A time-out may end its cycle early, which then looks no slower than any other.
+            delay = max(delay, self._schedule.recorder.longest_stay()[0])
             recorder = self._schedule.recorder if delay > SHORTEST_TIMEOUT else None
         else:
             recorder, delay = self._trace_for_blind_pause(finding), delay + self._condition.delay
@@ -336,6 +345,13 @@ class SiteDriver:
 
 def _site(point: Point) -> Site:
     return point[0].describe(point[1])
+
+
+def _crashes_after_command(findings: list[Finding]) -> list[Finding]:
+    """Return the crashes that have followed, if the first finding is a command that gave up."""
+    first, *later = findings
+    is_command = first["kind"] == "exit" and first.get("step") == "run"
+    return [finding for finding in later if is_command and finding["kind"] == "crash"]
 
 
 def _dropped(record: CycleEntry, why: str) -> CycleEntry:

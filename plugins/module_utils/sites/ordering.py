@@ -29,6 +29,8 @@ _MOST_IN_VAIN, _SECONDS_IN_VAIN = 8, 0.1
 _MOST_PATIENT_HOLDS, _MOST_HOLDS = 32, 128
 _SIGNAL_LOOK_SECONDS = 0.0005
 
+Finder = Callable[[Site, Module, bool], Iterable[int]]
+
 
 @dataclass(eq=False)
 class OrderState:
@@ -85,12 +87,13 @@ class Ordering(Script):
         breakpoints: Breakpoints,
         recorder: Recorder,
         orders: Iterable[Order],
-        find: Callable[[Site, Module, bool], Iterable[int]] | None = None,
+        find: Finder | None = None,
     ) -> None:
         """Set up the orders. `find` gives a site's offsets, and is told whether it is a `hold`."""
         self.states = [OrderState(order) for order in orders]
-        # If it is set, a hold also lasts through the timed waits that it returns.
+        # If it is set, the first order's holds also last through the timed waits that it returns.
         self.outwait: Callable[[], TimedWaits] | None = None
+        self.outlasts_commands = False  # the cycle goes on if one fails during such a hold
         self.on_hold: Callable[[], None] | None = None
         self.spared: set[str | None] = set()  # no hold begins in the steps with these verbs
         self._breakpoints = breakpoints
@@ -135,10 +138,18 @@ class Ordering(Script):
         if awaits_signal or self.outwait:
             for hold in self._holds:
                 hold.deadline = max(hold.deadline, time.monotonic() + hold.state.order.seconds)
+        if self.spared and self._recorder.steps[-1] not in self.spared:
+            # No hold has come over from an earlier step, so one gets the time to begin.
+            self.is_ready_for_signal = any(self._holds_of(self.states[0]))
+            return SIGNAL_SECONDS
         if not awaits_signal:
             return 0
         self.is_ready_for_signal = any(hold.state.order.signal for hold in self._holds)
         return min(SIGNAL_SECONDS, max(state.order.seconds for state in self.states))
+
+    def outwaits_commands(self) -> bool:
+        is_outwaiting = any(hold.timed_waits for hold in self._holds)
+        return self.outlasts_commands and (is_outwaiting or self.states[0].outwaited > 0)
 
     def arrived(self, hit: Hit) -> None:
         for state in self.states:
@@ -204,7 +215,7 @@ class Ordering(Script):
         hit.keeps |= order.together
         state.passes = 0
         self._arm([state])
-        self.is_ready_for_signal |= order.signal
+        self.is_ready_for_signal |= order.signal or bool(self.spared and state is self.states[0])
         if len(process.threads) > 1:
             self._owing.add(process)
         if hit.tid != process.pid:
@@ -215,7 +226,8 @@ class Ordering(Script):
     def _take_into_step(self, hold: _Hold) -> None:
         """Count a hold for this step. Each step starts its own timers, to be outwaited afresh."""
         hold.state.held_in.add(self._step)
-        if self.outwait and hold.state.outwaited < _SECONDS_IN_VAIN:
+        is_first = hold.state is self.states[0]
+        if self.outwait and is_first and hold.state.outwaited < _SECONDS_IN_VAIN:
             hold.timed_waits = self.outwait()
 
     def _meet(self, hold: _Hold, passer: Hit) -> None:

@@ -21,12 +21,12 @@ from .pairs import Concern, PairTable, Races
 from .shrinking import Outcome, Shrinking, Shrunk, View
 from .strategies.interrupting import Interrupting
 from .strategies.outwaiting import Outwaiting
+from .strategies.prolonging import Prolonging
 from .strategies.reversal import Reversal
 from .strategies.sampling import Sampling
 from .strategies.strategy import Strategy
 from .trace import Recorder
 
-_PASSES = (Interrupting, Outwaiting)
 _OBSERVING_SHARE = 0.25  # of the time
 _RUNTIME_TURN = 4  # one observation in this many covers glibc, the loader and their like
 _GROWTH = 1.1  # of the pairs by an observation, which makes another one worth its time
@@ -105,7 +105,12 @@ class SiteSearch:
         self._reversal.steps = {step for rule in match for step in rule.get("step", ())}
         self._reversal.steps = self._reversal.steps or {"stop", "signal"}
         self._sampling = Sampling(breakpoints, self._table, draws)
-        self._passes = [kind(breakpoints, self._table, draws) for kind in _PASSES]
+        self.prolonging = Prolonging(breakpoints, self._table, draws)
+        self._passes = [
+            Interrupting(breakpoints, self._table, draws),
+            Outwaiting(breakpoints, self._table, draws),
+            self.prolonging,
+        ]
         self._allowance = FIRST_ALLOWANCE
         self._observing_seconds = 0.0
         self._round = 1

@@ -22,14 +22,17 @@ from ..tracer.processes import Process
 from .address_space import AddressSpace
 from .breakpoints import UNTIL_RELEASED, Breakpoints, Hit, Script
 from .module import Module
-from .observation import KnownCode
+from .observation import KnownCode, Observation
 from .rest import LOOK_SECONDS, Rest
 from .trace import Event, Recorder
 
 SHORTEST_TIMEOUT = 0.02  # a program with a shorter one also fails on any busy machine
+_SHORTEST_WATCHDOG = 0.1  # shorter holds are not worth the cycles that a look for one takes
 _BAD_MEMORY = ("SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE")
 _PLACES = (0.9, 0.6, 0.3)  # in the time of a step, at which the pause is tried
 _PROOFS = 2
+# A time-out that ends its cycle also ends the pause, so a pause of just that length may not do.
+_MARGIN = 1.25
 _SAME_PAUSE = 2  # a failure that has proved a race is checked again under pauses that much longer
 
 
@@ -169,7 +172,7 @@ class TimerCheck:
     def is_timeout(self, finding: Finding, recorder: Recorder, pace: float, delay: float) -> bool:
         """Return whether any pause would bring a failure. The lab had added `delay` to a cycle."""
         signature = finding["signature"]
-        if delay >= self._proven.get(signature, math.inf):
+        if _MARGIN * delay >= self._proven.get(signature, math.inf):
             return True
         if delay <= _SAME_PAUSE * self._cleared.get(signature, -math.inf):
             return False
@@ -190,8 +193,8 @@ class TimerCheck:
     def _probes(
         self, finding: Finding, recorder: Recorder, pace: float, delay: float
     ) -> Iterator[_Probe]:
-        """Yield a slow service, new threads, the longest hold, and places in the last steps."""
-        trace, whole = recorder.trace(), pace + delay
+        """Yield a slow service, new threads, the held thread, and places in the last steps."""
+        trace, whole = recorder.trace(), pace + _MARGIN * delay
         steps: dict[int, list[Event]] = {}
         for event in trace:
             steps.setdefault(event.step, []).append(event)
@@ -212,11 +215,13 @@ class TimerCheck:
         of_helpers = {e.point: e for e in first_events.values() if e.thread is not own[0].thread}
         for event in list(of_helpers.values())[: len(_PLACES)]:
             yield pause_at(event, whole, settles=True)
-        holds = [(event.passed - event.arrived, event) for event in trace if event.passed]
-        waited, longest = max(holds, key=lambda hold: hold[0], default=(0, None))
+        waited, longest = recorder.longest_stay()
         if longest and waited >= SHORTEST_TIMEOUT:
             yield pause_at(longest, whole)
             yield pause_at(longest, whole, settles=True)
+        if longest and waited >= _SHORTEST_WATCHDOG:
+            for event in self._before_rests(longest):
+                yield pause_at(event, whole, settles=True)
         for events in list(steps.values())[-2:]:
             firsts = {event.point: event for event in reversed(events)}.values()
             began, span = events[0].arrived, events[-1].arrived - events[0].arrived
@@ -224,3 +229,18 @@ class TimerCheck:
                 for share in _PLACES:
                     near = min(firsts, key=lambda e: abs(e.arrived - began - share * span))
                     yield pause_at(near, span + pace)
+
+    def _before_rests(self, held: Event) -> list[Event]:
+        """Observe a cycle, and return where the held thread is just before its longest waits.
+
+        A thread that resumes anywhere else may feed a watchdog before that has had its look.
+        """
+        recorder = Recorder()
+        observation = Observation(
+            self._breakpoints, recorder, self._code, lambda module: not module.is_runtime
+        )
+        self._rehearse([recorder, observation])
+        own = (event for event in recorder.trace() if event.thread.birth == held.thread.birth)
+        gaps = {event: event.following.arrived - event.arrived for event in own if event.following}
+        by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
+        return sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]

@@ -92,6 +92,7 @@ class Recorder(Script):
         self._born: dict[Process, list[int]] = {}  # its threads but the first, oldest first
         self._realms = Realms()
         self._sender: Event | None = None
+        self._faulted_at = 0.0
 
     def latest(self, tid: int) -> Event:
         return self.threads[tid].events[-1]
@@ -103,6 +104,19 @@ class Recorder(Script):
     def trace(self) -> list[Event]:
         """Return the events in the sequence that they passed, and then those that never did."""
         return sorted(self._events, key=lambda event: (not event.passed, event.passed or 0))
+
+    def longest_stay(self) -> tuple[float, Event | None]:
+        """Return the longest time that a thread has stood at a site, and that event.
+
+        A thread that never went on has stood there until the subject's last event or fault.
+        """
+        end = max([self._faulted_at, *(event.arrived for event in self._events)])
+        stays = (
+            ((event.passed or end) - event.arrived, event)
+            for event in self._events
+            if event.passed or not event.following
+        )
+        return max(stays, key=lambda stay: stay[0], default=(0, None))
 
     def needs(self, module: Module) -> set[int]:
         return {offset for owner, offset in self.exits if owner is module}
@@ -178,6 +192,7 @@ class Recorder(Script):
             self._sender = event
 
     def faulted(self, tid: int, point: Point | None) -> None:
+        self._faulted_at = self._faulted_at or time.monotonic()
         if tid in self.threads and self.threads[tid].events:
             self.latest(tid).faults = self.latest(tid).point == point
 

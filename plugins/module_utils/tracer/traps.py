@@ -60,5 +60,10 @@ class TrapHandler:
         return 0
 
     @property
+    def outwaits_commands(self) -> bool:
+        """Return whether this step has had a hold that may make its command give up."""
+        return False
+
+    @property
     def is_ready_for_signal(self) -> bool:
         return True

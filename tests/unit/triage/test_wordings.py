@@ -101,6 +101,11 @@ def test_a_verdict_is_one_finding_in_a_report_and_none_in_the_loop(
         f"{AT}spoold[7]: error: no such user\n{AT}spoold[7]: Exiting.",
         f"{AT}sshd[7]: fatal: Timeout before authentication",
         "I think that it is exiting due to a fatal error.",
+        '10.0.0.1 "GET /search?q=Segmentation fault (core dumped) HTTP/1.1" 200',
+        "^C\nProgram received signal SIGINT, Interrupt.\n(gdb) bt\n"
+        "#0  0x00007ffff7e1 in poll () from /lib64/libc.so.6\n"
+        "#1  0x0000004011c4 in main () at spoold.c:18\n"
+        "(gdb) c\n[Inferior 1 (process 77) exited normally]",
     ],
 )
 def test_what_is_no_failure_gives_no_finding(read, text):

@@ -124,6 +124,13 @@ def at_breakpoint(_: re.Match[str], context: ParseContext) -> None:
     _session(context, anew=True).notes["is_breakpoint"] = True
 
 
+@reads("exited normally", r"\[Inferior \d{1,4} \(process \d{1,7}\) exited normally\]")
+def exited(_: re.Match[str], context: ParseContext) -> None:
+    """Take note that a program which was stopped has run to its end, and so did not hang."""
+    if (event := context.latest("gdb", _SESSION)) and not event.notes["is_said_to_hang"]:
+        event.notes["is_breakpoint"] = True
+
+
 @reads("Current thread is", rf"\[Current thread is (\d{{1,6}}) (?:\({_THREAD})?")
 def current(match: re.Match[str], context: ParseContext) -> None:
     event = _session(context)

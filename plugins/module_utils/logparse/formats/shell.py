@@ -35,7 +35,7 @@ def _died(context: ParseContext, signal: str, pid: str | None, command: str | No
     [r"dumped\)", r"line \d{1,6}: \d{1,7} [A-Z]"],
     rf"line \d{{1,6}}: (\d{{1,7}}) ({signals.DESCRIPTION}){_CORE} "
     rf"(?:\w+=\S* ){{0,5}}([\w./+-]{{1,300}})?"
-    rf"|(?<![\w(])({signals.DESCRIPTION}) \(core dumped\)",
+    rf"|(?<![\w(=?/&])({signals.DESCRIPTION}) \(core dumped\)",
 )
 def died(match: re.Match[str], context: ParseContext) -> None:
     _died(context, signals.named(match[2] or match[4]), match[1], match[3])

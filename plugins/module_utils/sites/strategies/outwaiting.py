@@ -24,18 +24,16 @@ class Outwaiting(SinglePass):
         by_gap = sorted(pairs, key=lambda pair: pair.order.seconds)
         return {pair.order.hold: pair for pair in by_gap}
 
-    def _at_site(self, pair: Pair) -> list[Pair]:
+    def _covered_by(self, pair: Pair) -> list[Pair]:
         return [p for p in self._table.pairs.values() if p.order.hold == pair.order.hold]
 
-    def _steps_to_meet(self, pair: Pair) -> set[str | None]:
-        return {verb for other in self._at_site(pair) for verb in other.meeting_steps}
-
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:  # noqa: ARG002
-        awaited = {(p.step, p.passer) for p in self._at_site(pair) if p.is_at_failure}
+        awaited = {(p.step, p.passer) for p in self._covered_by(pair) if p.is_at_failure}
 
         def is_awaited(process: Process, tid: int) -> bool:
             return (recorder.steps[-1], recorder.birth_of(process, tid)) in awaited
 
         ordering = Ordering(self._breakpoints, recorder, [pair.order, *pair.needs])
         ordering.outwait = lambda: TimedWaits(self._breakpoints, is_awaited)
+        ordering.outlasts_commands = pair.is_at_failure
         return ordering

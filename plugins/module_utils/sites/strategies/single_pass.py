@@ -19,6 +19,7 @@ from .strategy import Strategy
 class Progress:
     """How far one trial has come. Steps go by their verbs."""
 
+    variant: int = 0  # of its script, of which a trial may have several
     misses: int = 0  # the cycles that have not finished it, although they were in time
     shortenings: int = 0  # of its holds
     covered: set[str | None] = field(default_factory=set)  # the steps that have met its hold
@@ -46,8 +47,12 @@ class SinglePass(Strategy):
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
         """Return the script of one trial. The pair's own order comes first in it."""
 
-    def _steps_to_meet(self, pair: Pair) -> set[str | None]:
-        return pair.meeting_steps
+    def _covered_by(self, pair: Pair) -> list[Pair]:
+        """Return the pairs whose races the trial of this one stands for."""
+        return [pair]
+
+    def _variants(self, pair: Pair) -> int:  # noqa: ARG002
+        return 1
 
     def _can_shorten(self, ordering: Ordering) -> bool:  # noqa: ARG002
         """Return whether the trial is still worth a cycle with shorter holds than these."""
@@ -79,17 +84,21 @@ class SinglePass(Strategy):
         key, pair, ordering = self._latest
         progress, state = self._progress[key], ordering.states[0]
         held_in = ordering.verbs_held_in(state)
-        left = self._steps_to_meet(pair) - progress.covered - progress.spared
+        pairs, done = self._covered_by(pair), progress.covered | progress.spared
+        left = {verb for other in pairs for verb in other.meeting_steps} - done
+        passed_in = {other.step for other in pairs} - done
         if is_in_time or not held_in:
             progress.covered.update(held_in)
             progress.misses += 1
             has_held = state.held_at or progress.covered
             is_finished = (has_held and left <= set(held_in)) or progress.misses >= pair.most_misses
-        elif left - {held_in[0]}:
+        elif (left | passed_in) - {held_in[0]} and held_in[0] not in progress.spared:
             progress.spared.add(held_in[0])
             is_finished = False
         else:
             progress.shortenings += 1
             is_finished = not self._can_shorten(ordering)
-        if is_finished:
+        if is_finished and state.held_at and progress.variant + 1 < self._variants(pair):
+            self._progress[key] = Progress(variant=progress.variant + 1)
+        elif is_finished:
             self._finished.add(key)
