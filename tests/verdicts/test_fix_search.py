@@ -106,6 +106,14 @@ def test_a_time_out_in_the_start_does_not_hide_a_race_in_the_stop(host):
     assert outcomes(host.results) == expected
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["watchdog-while-running", "impatient-reload"])
+def test_a_time_out_neither_hides_a_wrong_fix_nor_blames_a_true_one(host, name):
+    by_build(host, name)
+    expected = {"affected": "reproduced", "papered": "still-fails", "fixed": "verified"}
+    assert outcomes(host.results) == expected
+
+
 def test_a_deadlock_that_needs_one_thread_between_two_steps_of_the_other_is_found(host):
     by_build(host, "probes-the-lock")
     expected = {"affected": "reproduced", "papered": "still-fails", "fixed": "verified"}

@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..model.findings import Finding
+from ..model.findings import Finding, named
 from ..tracer.processes import Process
 from .address_space import AddressSpace
 from .breakpoints import UNTIL_RELEASED, Breakpoints, Hit, Script
@@ -38,6 +38,11 @@ _SAME_PAUSE = 2  # a failure that has proved a race is checked again under pause
 
 def may_be_timeout(finding: Finding) -> bool:
     return finding["kind"] != "hang" and finding.get("signal") not in _BAD_MEMORY
+
+
+def _in_step_of(finding: Finding, other: Finding) -> Finding:
+    """Return the other finding as it would be in the step of the first."""
+    return named({**other, "step": finding.get("step"), "part_of": finding.get("part_of")})
 
 
 class _Phase(enum.Enum):
@@ -152,6 +157,7 @@ class _Probe(NamedTuple):
     script: Callable[[float], Script]
     short: float
     long: float
+    step: str | None = None  # the verb of the step in which the pause begins
 
 
 class TimerCheck:
@@ -177,12 +183,15 @@ class TimerCheck:
         if delay <= _SAME_PAUSE * self._cleared.get(signature, -math.inf):
             return False
 
-        def fails(script: Script) -> bool:
-            return any(other["signature"] == signature for other in self._rehearse([script]))
+        def fails(script: Script, step: str | None) -> bool:
+            others = self._rehearse([script])
+            if step and step == finding.get("step"):  # the pause may have outlasted that step
+                others = [_in_step_of(finding, other) for other in others]
+            return any(other["signature"] == signature for other in others)
 
         proofs = 0
-        for script, short, long in self._probes(finding, recorder, pace, delay):
-            while not fails(script(short)) and fails(script(long)):
+        for script, short, long, step in self._probes(finding, recorder, pace, delay):
+            while not fails(script(short), step) and fails(script(long), step):
                 proofs += 1
                 if proofs == _PROOFS:
                     self._proven[signature] = min(delay, long)
@@ -206,9 +215,9 @@ class TimerCheck:
             yield _Probe(script, pace, whole)
 
         def pause_at(event: Event, seconds: float, *, settles: bool = False) -> _Probe:
-            return _Probe(
-                functools.partial(_Pause, self._breakpoints, self._code, event, settles), 0, seconds
-            )
+            script = functools.partial(_Pause, self._breakpoints, self._code, event, settles)
+            verb = recorder.steps[event.step] if event.step < len(recorder.steps) else None
+            return _Probe(script, 0, seconds, verb)
 
         own = [event for event in trace if not event.point[0].is_runtime]
         first_events = {event.thread: event for event in reversed(own)}
