@@ -80,6 +80,7 @@ class Narrator:
             if (ordering := schedule.ordering) and failed.ordering:
                 ordering.on_hold = observation.renew
                 ordering.spared = failed.ordering.spared
+                ordering.delays_signals = failed.ordering.delays_signals
                 ordering.outlasts_commands = failed.ordering.outlasts_commands
                 if failed.ordering.outwait:
                     ordering.outwait = lambda: TimedWaits(self._breakpoints, lambda *_: True)

@@ -96,6 +96,7 @@ class Ordering(Script):
         self.outlasts_commands = False  # the cycle goes on if one fails during such a hold
         self.on_hold: Callable[[], None] | None = None
         self.spared: set[str | None] = set()  # no hold begins in the steps with these verbs
+        self.delays_signals = False  # a step's signal waits a moment for the first order's hold
         self._breakpoints = breakpoints
         self._recorder = recorder
         locate = find or (lambda site, module, _: mapping.counterpart(site, module).exact)
@@ -138,8 +139,7 @@ class Ordering(Script):
         if awaits_signal or self.outwait:
             for hold in self._holds:
                 hold.deadline = max(hold.deadline, time.monotonic() + hold.state.order.seconds)
-        if self.spared and self._recorder.steps[-1] not in self.spared:
-            # No hold has come over from an earlier step, so one gets the time to begin.
+        if self.delays_signals and self._recorder.steps[-1] not in self.spared:
             self.is_ready_for_signal = any(self._holds_of(self.states[0]))
             return SIGNAL_SECONDS
         if not awaits_signal:
@@ -215,7 +215,9 @@ class Ordering(Script):
         hit.keeps |= order.together
         state.passes = 0
         self._arm([state])
-        self.is_ready_for_signal |= order.signal or bool(self.spared and state is self.states[0])
+        self.is_ready_for_signal |= order.signal or (
+            self.delays_signals and state is self.states[0]
+        )
         if len(process.threads) > 1:
             self._owing.add(process)
         if hit.tid != process.pid:

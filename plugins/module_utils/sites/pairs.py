@@ -248,6 +248,7 @@ class PairTable:
 
     def __init__(self) -> None:
         self.pairs: dict[OrderKey, Pair] = {}
+        self.by_hold: dict[Site, list[Pair]] = {}
         self.involved: set[Point] = set()
         self.callers: dict[Site, dict[Site, None]] = {}  # the calls that have led to each site
         self.kept: set[OrderKey] = set()  # the orders that clean cycles have kept to
@@ -287,7 +288,7 @@ class PairTable:
                 needs=needs.get(then.point) or needs.get(first.point, ()),
                 interruption=races.interruption(hold, first),
             )
-            pair = self.pairs.setdefault(key_of(order), new)
+            pair = self.enter(new)
             if rank < pair.rank:
                 pair.rank, pair.order, pair.span = rank, order, new.span
                 pair.interruption = new.interruption
@@ -302,6 +303,13 @@ class PairTable:
                 concerns += (of_words[word] for word in conflicts.words(later))
             if key_of(order) not in self.familiar:
                 pair.concern = max(concerns)
+
+    def enter(self, new: Pair) -> Pair:
+        """Add a pair unless the table has one of that order, and return the table's."""
+        pair = self.pairs.setdefault(key_of(new.order), new)
+        if pair is new:
+            self.by_hold.setdefault(pair.order.hold, []).append(pair)
+        return pair
 
     def has_new(self) -> bool:
         """Return whether a likely pair has not been tried yet."""

@@ -13,7 +13,6 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.pairs import (
     Concern,
     Pair,
     PairTable,
-    key_of,
 )
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies import (
     interrupting,
@@ -27,7 +26,7 @@ def add_pairs(table, count, concern):
     """Add pairs that follow each other in time, so that one cycle can try several."""
     for number in range(len(table.pairs), len(table.pairs) + count):
         order = Order(Site(f"hold{number}"), Site(f"until{number}"), seconds=0.5)
-        table.pairs[key_of(order)] = Pair(
+        pair = Pair(
             order,
             points=(),
             rank=Rank.UNGUARDED,
@@ -39,6 +38,7 @@ def add_pairs(table, count, concern):
             concern=concern,
             is_at_failure=concern is Concern.FAILING,
         )
+        table.enter(pair)
     return table
 
 
@@ -107,6 +107,16 @@ def test_a_hold_that_was_over_before_the_step_of_the_race_does_not_finish_a_tria
     assert strategy.untried(only_owed=True)
     run_cycle(strategy, comes_in=["start", "stop"])
     assert not strategy.untried(only_owed=True)
+
+
+def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_step():
+    meeting_steps = set()
+    strategy = single_pass(outwaiting.Outwaiting, meeting_steps)
+    run_cycle(strategy, comes_in=["start"])
+    assert not strategy.untried(only_owed=True)
+    meeting_steps.add("stop")
+    assert strategy.untried(only_owed=True)
+    assert strategy.schedule(Recorder(), pace=1).delays_signals
 
 
 @pytest.mark.parametrize("kind", [outwaiting.Outwaiting, interrupting.Interrupting])

@@ -25,7 +25,7 @@ class Outwaiting(SinglePass):
         return {pair.order.hold: pair for pair in by_gap}
 
     def _covered_by(self, pair: Pair) -> list[Pair]:
-        return [p for p in self._table.pairs.values() if p.order.hold == pair.order.hold]
+        return self._table.by_hold[pair.order.hold]
 
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:  # noqa: ARG002
         awaited = {(p.step, p.passer) for p in self._covered_by(pair) if p.is_at_failure}

@@ -24,6 +24,8 @@ class Progress:
     shortenings: int = 0  # of its holds
     covered: set[str | None] = field(default_factory=set)  # the steps that have met its hold
     spared: set[str | None] = field(default_factory=set)  # those that get none, for a time-out
+    has_held: bool = False
+    is_given_up: bool = False
 
 
 class SinglePass(Strategy):
@@ -35,7 +37,6 @@ class SinglePass(Strategy):
 
     def __init__(self, breakpoints: Breakpoints, table: PairTable, draws: random.Random) -> None:
         super().__init__(breakpoints, table, draws)
-        self._finished: set[Hashable] = set()
         self._progress: defaultdict[Hashable, Progress] = defaultdict(Progress)
         self._latest: tuple[Hashable, Pair, Ordering] | None = None
 
@@ -63,10 +64,19 @@ class SinglePass(Strategy):
         pairs = self._table.pairs.values()
         chosen = [p for p in pairs if p.is_at_failure or (p.is_likely and not only_owed)]
         trials = self._trials(chosen)
-        return {key: pair for key, pair in trials.items() if key not in self._finished}
+        return {key: pair for key, pair in trials.items() if not self._is_finished(key, pair)}
+
+    def _is_finished(self, key: Hashable, pair: Pair) -> bool:
+        """Return whether a trial is through. A later observation may show a further step for it."""
+        if not (progress := self._progress.get(key)):
+            return False
+        return progress.is_given_up or (progress.has_held and not self._steps_left(pair, progress))
+
+    def _steps_left(self, pair: Pair, progress: Progress) -> set[str | None]:
+        steps = {verb for other in self._covered_by(pair) for verb in other.meeting_steps}
+        return steps - progress.covered - progress.spared
 
     def begin_again(self) -> None:
-        self._finished.clear()
         self._progress.clear()
 
     def schedule(self, recorder: Recorder, pace: float) -> Ordering:  # noqa: ARG002
@@ -74,7 +84,8 @@ class SinglePass(Strategy):
         key, pair = self._draws.choice(list(trials.items()))
         progress = self._progress[key]
         ordering = self._ordering(pair, recorder, progress)
-        ordering.spared = progress.spared
+        ordering.spared = set(progress.spared)
+        ordering.delays_signals = progress.has_held or bool(progress.spared)
         self._latest = key, pair, ordering
         return ordering
 
@@ -84,21 +95,18 @@ class SinglePass(Strategy):
         key, pair, ordering = self._latest
         progress, state = self._progress[key], ordering.states[0]
         held_in = ordering.verbs_held_in(state)
-        pairs, done = self._covered_by(pair), progress.covered | progress.spared
-        left = {verb for other in pairs for verb in other.meeting_steps} - done
-        passed_in = {other.step for other in pairs} - done
+        later = {other.step for other in self._covered_by(pair)} | self._steps_left(pair, progress)
+        later -= progress.covered | progress.spared | set(held_in[:1])
         if is_in_time or not held_in:
             progress.covered.update(held_in)
+            progress.has_held |= bool(state.held_at)
             progress.misses += 1
-            has_held = state.held_at or progress.covered
-            is_finished = (has_held and left <= set(held_in)) or progress.misses >= pair.most_misses
-        elif (left | passed_in) - {held_in[0]} and held_in[0] not in progress.spared:
+            progress.is_given_up = progress.misses >= pair.most_misses
+        elif later and held_in[0] not in progress.spared:
             progress.spared.add(held_in[0])
-            is_finished = False
         else:
             progress.shortenings += 1
-            is_finished = not self._can_shorten(ordering)
-        if is_finished and state.held_at and progress.variant + 1 < self._variants(pair):
+            progress.is_given_up = not self._can_shorten(ordering)
+        has_variant = state.held_at and progress.variant + 1 < self._variants(pair)
+        if has_variant and self._is_finished(key, pair):
             self._progress[key] = Progress(variant=progress.variant + 1)
-        elif is_finished:
-            self._finished.add(key)
