@@ -68,7 +68,7 @@ except ValueError:
 signal.signal(signal.SIGTERM, lambda *_: restore() if sys.argv[1] != "well" else sys.exit())
 print("up", flush=True)
 while True:
-    signal.pause()
+    signal.sigtimedwait([], 0.01)  # pause() would miss a signal that comes just before it
 """
 
 

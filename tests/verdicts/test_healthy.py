@@ -5,6 +5,8 @@ import pytest
 from tests.support import facts
 
 PACKAGES = "nginx-light, redis-server, postgresql, openssh-server, docker-registry, python3, curl"
+# Python runs a handler only between two steps of its main thread. A signal that comes just before
+# one long sleep, or to another thread, would wait for that sleep's end, which is a true hang.
 POOL = """
 import multiprocessing, signal, sys, time
 signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -13,7 +15,8 @@ sleeper.start()
 sleeper.kill()
 with multiprocessing.Pool(2) as pool:
     print("up", pool.map(abs, range(9)), flush=True)
-    time.sleep(99)
+    while True:
+        time.sleep(0.1)
 """
 REGISTRY = "version: 0.1\nstorage: {filesystem: {rootdirectory: store}}\nhttp: {addr: ':5000'}\n"
 SSH = "ssh -tt -o StrictHostKeyChecking=no -i /root/.ssh/id_ed25519 localhost 'sleep 9 & true'"
