@@ -1,5 +1,6 @@
 """Which cycles let a strategy count a pair as withstood."""
 
+import dataclasses
 import random
 
 import pytest
@@ -107,6 +108,21 @@ def test_a_hold_that_was_over_before_the_step_of_the_race_does_not_finish_a_tria
     assert strategy.untried(only_owed=True)
     run_cycle(strategy, comes_in=["start", "stop"])
     assert not strategy.untried(only_owed=True)
+
+
+def test_a_site_is_outwaited_at_any_visit_although_another_pair_waits_for_a_later_one():
+    strategy = single_pass(outwaiting.Outwaiting, {"stop"})
+    (plain,) = strategy.untried(only_owed=True).values()
+    order = plain.order._replace(after=Site("caller"), seconds=9)
+    later = strategy._table.enter(dataclasses.replace(plain, order=order))
+    assert list(strategy.untried(only_owed=True).values()) == [plain, later]
+
+
+def test_the_signal_waits_for_a_thread_that_has_stayed_away_from_the_step_of_its_race():
+    strategy = single_pass(outwaiting.Outwaiting, {"stop"})
+    assert not strategy.schedule(Recorder(), pace=1).delays_signals
+    run_cycle(strategy, comes_in=())
+    assert strategy.schedule(Recorder(), pace=1).delays_signals
 
 
 def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_step():

@@ -20,9 +20,9 @@ class Outwaiting(SinglePass):
     """Holds a thread once at each site at which a pair holds."""
 
     def _trials(self, pairs: list[Pair]) -> dict[Hashable, Pair]:
-        """Return for each such site its pair with the longest gap."""
+        """Return the pair with the longest gap for each such site, and for each way to it."""
         by_gap = sorted(pairs, key=lambda pair: pair.order.seconds)
-        return {pair.order.hold: pair for pair in by_gap}
+        return {(pair.order.hold, pair.order.after): pair for pair in by_gap}
 
     def _covered_by(self, pair: Pair) -> list[Pair]:
         return self._table.by_hold[pair.order.hold]

@@ -85,7 +85,8 @@ class SinglePass(Strategy):
         progress = self._progress[key]
         ordering = self._ordering(pair, recorder, progress)
         ordering.spared = set(progress.spared)
-        ordering.delays_signals = progress.has_held or bool(progress.spared)
+        has_missed_step = progress.misses and self._steps_left(pair, progress)
+        ordering.delays_signals = bool(has_missed_step or progress.spared)
         self._latest = key, pair, ordering
         return ordering
 
