@@ -87,7 +87,8 @@ class SiteDriver:
         self._latest_watch = EntryWatch([])
         self._pace = math.inf  # of its quickest cycle
         self._plain_seconds: list[float] = []  # of its first clean cycles with no breakpoints
-        self._most_held: dict[tuple[Site, ...], int] = {}  # in a cycle that matched
+        # Of the cycles that matched: whether an order was met, and how many sites were held.
+        self._fullest: dict[tuple[Site, ...], tuple[bool, int]] = {}
         self._races: set[str] = set()  # signatures that blind pauses bring, and no time-out does
         self._news: SiteNews = {}
         # Of this cycle:
@@ -279,14 +280,15 @@ class SiteDriver:
     def _after_holds(self, *, matched: bool) -> SiteReport:
         """Return what to report of the sites that were held, or are absent.
 
-        A cycle may come to only some of its sites, so a later match may have more to name.
+        A cycle may come to only some of its sites, or meet no order, so a later one may tell more.
         """
         sites, held = self._condition.sites, self._held
         if not held and (absent := self._given_sites.absent()):
             return {"absent": [site.as_json() for site in absent]}
-        if not matched or len(held) <= self._most_held.get(sites, 0):
+        fullness = bool(self._schedule and self._schedule.is_met), len(held)
+        if not matched or fullness <= self._fullest.get(sites, (False, 0)):
             return {}
-        self._most_held[sites] = len(held)
+        self._fullest[sites] = fullness
         by_line = {(site.function, site.line or site.offset): site for site in map(_site, held)}
         return {"held": list(map(self._fields, by_line.values())), **self._explanation()}
 

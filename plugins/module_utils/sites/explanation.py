@@ -50,7 +50,7 @@ class Narrator:
         states, fields_of = schedule.held, self._fields_of
         report = SiteReport(order=[])
         holds = [fields_of(state.held_at) for state in states if state.held_at]
-        if any(state.is_met for state in states):
+        if schedule.is_met:
             for state, hold in zip(states, holds):
                 order, passed_at = state.order.as_json(), state.passed_at
                 order["hold"] = hold
@@ -85,6 +85,7 @@ class Narrator:
                 if failed.ordering.outwait:
                     ordering.outwait = lambda: TimedWaits(self._breakpoints, lambda *_: True)
             findings = self._rehearse(schedule.scripts)
-            if schedule.held and any(accepts(self._match, finding) for finding in findings):
+            tells_as_much = schedule.is_met if failed.is_met else bool(schedule.held)
+            if tells_as_much and any(accepts(self._match, finding) for finding in findings):
                 return schedule
         return None

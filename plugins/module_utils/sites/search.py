@@ -57,6 +57,11 @@ class Schedule(NamedTuple):
         return next((script for script in self.scripts if isinstance(script, Ordering)), None)
 
     @property
+    def is_met(self) -> bool:
+        """Return whether a hold has lasted until its event."""
+        return any(state.is_met for state in self.held)
+
+    @property
     def held(self) -> list[OrderState]:
         """Return the states of the orders under which a thread has been held."""
         return [state for state in self.ordering.states if state.held_at] if self.ordering else []

@@ -200,8 +200,10 @@ def summarise(entries: Iterable[Entry], match: list[MatchRule]) -> History:
     return history
 
 
-def _fullness(report: SiteReport) -> tuple[int, int]:
-    return len(report.get("order") or report.get("held", ())), len(report.get("interleaving", ()))
+def _fullness(report: SiteReport) -> tuple[bool, int, int]:
+    """Return how much a report tells. Orders name both sides, and so tell more than any holds."""
+    orders = report.get("order")
+    return bool(orders), len(orders or report.get("held", ())), len(report.get("interleaving", ()))
 
 
 def _visits_of(cycle: CycleEntry) -> Visits | None:
