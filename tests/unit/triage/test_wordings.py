@@ -160,6 +160,12 @@ def test_a_lesser_account_makes_no_second_finding(read, texts, count):
     assert finding["count"] == count
 
 
+@pytest.mark.parametrize("before", ["reason=", "GET /jobs?id=4 failed: "])
+def test_a_shells_notice_counts_outside_the_query_of_a_url(read, before):
+    (finding,) = read(f"{before}Segmentation fault (core dumped)\n").findings
+    assert finding["signal"] == "SIGSEGV"
+
+
 def test_a_fault_at_another_instruction_stays_apart(read):
     assert len(read(f"{FAULT.replace('401234', '401238')}\n{GDB}").findings) == 2
 

@@ -23,6 +23,7 @@ _OF_ZSH = {
 # A prompt, or the fence of a block of Markdown.
 _PROMPT = r"(?:```|(?:\[\S{1,80}@\S{1,80} )?(?:\S{1,200}[$#]|\$)(?= |$))"
 _AFTER_A_PROMPT = re.compile(rf"(?<!\S){_PROMPT}")
+_IN_A_QUERY = re.compile(r"/\S{0,100}\?\S{0,100}\Z")  # of a URL, as in an access log
 _MENTIONED = re.compile(r"(?i)(?<!\S)(?:an?|the|no|with|of|in|to|by|is|gets?|got|echo|#+) $")
 
 
@@ -35,10 +36,11 @@ def _died(context: ParseContext, signal: str, pid: str | None, command: str | No
     [r"dumped\)", r"line \d{1,6}: \d{1,7} [A-Z]"],
     rf"line \d{{1,6}}: (\d{{1,7}}) ({signals.DESCRIPTION}){_CORE} "
     rf"(?:\w+=\S* ){{0,5}}([\w./+-]{{1,300}})?"
-    rf"|(?<![\w(=?/&])({signals.DESCRIPTION}) \(core dumped\)",
+    rf"|(?<![\w(])({signals.DESCRIPTION}) \(core dumped\)",
 )
 def died(match: re.Match[str], context: ParseContext) -> None:
-    _died(context, signals.named(match[2] or match[4]), match[1], match[3])
+    if not _IN_A_QUERY.search(context.before(200)):
+        _died(context, signals.named(match[2] or match[4]), match[1], match[3])
 
 
 @reads(
