@@ -66,6 +66,7 @@ class BatchRunner:
             seconds = time.monotonic() - began
             # The runner decides what follows each of these.
             is_cut = self._stalled or not summary.counted or "unusable" in record
+            is_cut = is_cut or "found" in record
             is_cut = is_cut or (summary.matched and order["ends_at_match"])
             if is_cut or seconds >= order["seconds"] or self._number - first + 1 == order["cycles"]:
                 break

@@ -186,7 +186,7 @@ class ConditionSearch:
     def _hoped_rate(self, condition: Condition, spent: float) -> float:
         """Return the matches a second that the condition may turn out to bring."""
         if condition.sweep:  # its matches are mostly those of its shrinking
-            if self._has_pairs_left():
+            if self._has_pairs_left() or (self._has_pairs and self._stats.tried(condition).matches):
                 return tuning.SWEEP_HOPE / spent
             return (tuning.PLAIN_HOPE if self._has_pairs else tuning.HOPE) / spent
         guess = condition.delay / 2 / condition.replicas  # so that long holds are tried late

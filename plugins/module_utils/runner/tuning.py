@@ -28,8 +28,8 @@ SHARE_OF_VERDICT = 0.25  # the most that is spent on finding a better winner
 # The rest is left for the rate.
 SEARCH_SHARE, CONFIRMATION_SHARE = 0.4, 0.55
 # Most conditions do nothing for a given bug, so one that has not matched counts as this many
-# matches. The search of orders gets most of the time while it has new pairs to try. After that it
-# counts as much as less watching, which is closest to the user's own loop.
+# matches. The search of orders gets most of the time while it has new pairs to try, and once it has
+# matched. Otherwise it counts as much as less watching, which is closest to the user's own loop.
 HOPE, SWEEP_HOPE, PLAIN_HOPE = 0.25, 40, 12
 # One pass over a fault's pairs can miss, and the later search of orders runs with no fault.
 FAULT_PASSES = 8

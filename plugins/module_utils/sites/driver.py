@@ -28,7 +28,7 @@ from .explanation import Narrator
 from .given import GivenSites
 from .holding import Holder
 from .module import Point
-from .observation import KnownCode, Observation
+from .observation import KnownCode
 from .ordering import Ordering
 from .search import CycleResult, Lead, Schedule, SiteSearch
 from .shrinking import Shrunk
@@ -270,12 +270,7 @@ class SiteDriver:
         is_blind = self._is_search and self._condition.delay and not self._condition.uses_sites
         if not is_blind or self._breakpoints.failure or finding["signature"] in self._races:
             return None
-        recorder = Recorder()
-        observation = Observation(
-            self._breakpoints, recorder, self._code, lambda m: not m.is_runtime
-        )
-        self._rehearse([recorder, observation])
-        return recorder
+        return self._timers.observe()
 
     def _after_holds(self, *, matched: bool) -> SiteReport:
         """Return what to report of the sites that were held, or are absent.
@@ -285,7 +280,7 @@ class SiteDriver:
         sites, held = self._condition.sites, self._held
         if not held and (absent := self._given_sites.absent()):
             return {"absent": [site.as_json() for site in absent]}
-        fullness = bool(self._schedule and self._schedule.is_met), len(held)
+        fullness = bool(self._schedule and self._schedule.has_both_sides), len(held)
         if not matched or fullness <= self._fullest.get(sites, (False, 0)):
             return {}
         self._fullest[sites] = fullness
@@ -312,7 +307,7 @@ class SiteDriver:
         report["owed"] = search.owed
         if search.observations > observations:
             self._news["shapes"] = sorted(self._code.shapes())
-        if search.shrunk and not shrunk:
+        if search.shrunk and search.shrunk is not shrunk:
             found, fault = self._condition_of(search.shrunk), self._condition.get(OneFault)
             self._news["found"] = (found.plus(fault) if fault else found).as_json()
         return report
@@ -325,7 +320,7 @@ class SiteDriver:
     def _condition_of(self, shrunk: Shrunk) -> Condition:
         """Return the orders, or plain holds where no other side was seen."""
         orders = Orders(tuple(map(self._described, shrunk.orders)))
-        if shrunk.is_met:
+        if shrunk.has_both_sides:
             return Condition.of(orders)
         together = any(order.together for order in orders.order)
         return Condition.of(SiteHolds(orders.places, orders.delay, together))

@@ -16,7 +16,6 @@ from .breakpoints import Breakpoints, Script
 from .module import Module, Point
 from .observation import OBSERVING_PATIENCE, KnownCode, Observation
 from .search import Schedule
-from .timed_waits import TimedWaits
 
 _NARRATIONS = 3  # cycles that may try to observe a failure
 _Replay = Callable[[list[Order]], Schedule]
@@ -50,7 +49,7 @@ class Narrator:
         states, fields_of = schedule.held, self._fields_of
         report = SiteReport(order=[])
         holds = [fields_of(state.held_at) for state in states if state.held_at]
-        if schedule.is_met:
+        if schedule.has_both_sides:
             for state, hold in zip(states, holds):
                 order, passed_at = state.order.as_json(), state.passed_at
                 order["hold"] = hold
@@ -79,13 +78,11 @@ class Narrator:
             schedule.scripts.insert(1, observation)
             if (ordering := schedule.ordering) and failed.ordering:
                 ordering.on_hold = observation.renew
-                ordering.spared = failed.ordering.spared
-                ordering.delays_signals = failed.ordering.delays_signals
-                ordering.outlasts_commands = failed.ordering.outlasts_commands
-                if failed.ordering.outwait:
-                    ordering.outwait = lambda: TimedWaits(self._breakpoints, lambda *_: True)
+                ordering.manner = failed.ordering.manner
+                if ordering.manner.outwaits:  # which knows only the threads of its own cycle
+                    ordering.manner = ordering.manner._replace(outwaits=lambda *_: True)
             findings = self._rehearse(schedule.scripts)
-            tells_as_much = schedule.is_met if failed.is_met else bool(schedule.held)
+            tells_as_much = schedule.has_both_sides if failed.has_both_sides else schedule.held
             if tells_as_much and any(accepts(self._match, finding) for finding in findings):
                 return schedule
         return None

@@ -10,7 +10,7 @@ from .accesses import CALL, EXIT, FREE, LOCK, READ, UNLOCK, WRITE, Access, Named
 from .address_space import AddressSpace
 from .module import Point
 from .operations import operation_at
-from .ordering import OrderState
+from .ordering import ABREAST_SECONDS, OrderState
 from .trace import Event, Thread
 
 _AROUND = 2  # steps of the held thread before its hold, and after it
@@ -76,9 +76,10 @@ def _meeting(trace: list[Event], state: OrderState) -> tuple[Event | None, Event
     """Return the order's last hold during which its second site was passed, and that passing."""
     holds = [e for e in trace if e.point == state.held_at and (e.is_held or not e.passed)]
     passings = [event for event in trace if event.point == state.passed_at]
+    early = 0 if state.is_met else ABREAST_SECONDS
     for held in reversed(holds):
         for event in passings:
-            if event.actor != held.actor and held.arrived <= _time(event) <= _time(held):
+            if event.actor != held.actor and held.arrived - early <= _time(event) <= _time(held):
                 return held, event
     return (holds[-1] if holds else None), None
 

@@ -10,6 +10,7 @@ import functools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ..model.sites import Order, Site
 from ..tracer import procfs
@@ -28,8 +29,21 @@ from .trace import Recorder
 _MOST_IN_VAIN, _SECONDS_IN_VAIN = 8, 0.1
 _MOST_PATIENT_HOLDS, _MOST_HOLDS = 32, 128
 _SIGNAL_LOOK_SECONDS = 0.0005
+# The tracer takes two threads' stops one by one, so within this time it cannot tell the first.
+ABREAST_SECONDS = 0.002
 
 Finder = Callable[[Site, Module, bool], Iterable[int]]
+
+
+class Manner(NamedTuple):
+    """How one cycle's holds differ from those that their orders ask for."""
+
+    # If it is set, the first order's holds also last through the timed waits of other threads.
+    # It tells whether a thread races with the held one, and so is worth a long wait.
+    outwaits: Callable[[Process, int], bool] | None = None
+    outlasts_commands: bool = False  # the cycle goes on if one fails during such a hold
+    spared: frozenset[str | None] = frozenset()  # no hold begins in the steps with these verbs
+    delays_signals: bool = False  # a step's signal waits a moment for the first order's hold
 
 
 @dataclass(eq=False)
@@ -41,8 +55,10 @@ class OrderState:
     passed_at: Point | None = None
     is_met: bool = False  # a hold has lasted until its event
     waited: float = 0  # the longest that a hold has waited for that
+    is_abreast: bool = False  # another thread passed the second site just as a hold began
     longest_outwait: float = 0  # by which a step's holds have outlasted their deadlines
     passer: Hit | None = None  # the latest
+    pass_time: float = 0
     primed: set[int] = field(default_factory=set)  # the threads that have passed `after`
     # The numbers of the steps that have met a hold. In a step with a signal, that has to meet it.
     held_in: set[int] = field(default_factory=set)
@@ -52,6 +68,11 @@ class OrderState:
     in_vain: int = 0
     outwaited: float = 0
     overtime: float = 0  # for which its holds have gone on once it had no more patience
+
+    @property
+    def has_both_sides(self) -> bool:
+        """Return whether another thread went on from the second site while one was held."""
+        return self.is_met or self.is_abreast
 
     @property
     def is_spent(self) -> bool:
@@ -91,12 +112,8 @@ class Ordering(Script):
     ) -> None:
         """Set up the orders. `find` gives a site's offsets, and is told whether it is a `hold`."""
         self.states = [OrderState(order) for order in orders]
-        # If it is set, the first order's holds also last through the timed waits that it returns.
-        self.outwait: Callable[[], TimedWaits] | None = None
-        self.outlasts_commands = False  # the cycle goes on if one fails during such a hold
+        self.manner = Manner()
         self.on_hold: Callable[[], None] | None = None
-        self.spared: set[str | None] = set()  # no hold begins in the steps with these verbs
-        self.delays_signals = False  # a step's signal waits a moment for the first order's hold
         self._breakpoints = breakpoints
         self._recorder = recorder
         locate = find or (lambda site, module, _: mapping.counterpart(site, module).exact)
@@ -136,10 +153,10 @@ class Ordering(Script):
             if not any(self._holds_of(state)):
                 state.held_in.discard(self._step)
         awaits_signal = any(state.order.signal for state in self.states)
-        if awaits_signal or self.outwait:
+        if awaits_signal or self.manner.outwaits:
             for hold in self._holds:
                 hold.deadline = max(hold.deadline, time.monotonic() + hold.state.order.seconds)
-        if self.delays_signals and self._recorder.steps[-1] not in self.spared:
+        if self.manner.delays_signals and self._recorder.steps[-1] not in self.manner.spared:
             self.is_ready_for_signal = any(self._holds_of(self.states[0]))
             return SIGNAL_SECONDS
         if not awaits_signal:
@@ -149,7 +166,7 @@ class Ordering(Script):
 
     def outwaits_commands(self) -> bool:
         is_outwaiting = any(hold.timed_waits for hold in self._holds)
-        return self.outlasts_commands and (is_outwaiting or self.states[0].outwaited > 0)
+        return self.manner.outlasts_commands and (is_outwaiting or self.states[0].outwaited > 0)
 
     def arrived(self, hit: Hit) -> None:
         for state in self.states:
@@ -179,7 +196,7 @@ class Ordering(Script):
             self._drop(hold)
         for state in self.states:
             if self._is_at(hit, state.order.until):
-                state.passer, state.passed_at = hit, hit.point
+                state.passer, state.passed_at, state.pass_time = hit, hit.point, time.monotonic()
                 for hold in (hold for hold in self._holds_of(state) if not hold.passer):
                     self._meet(hold, hit)
 
@@ -198,7 +215,7 @@ class Ordering(Script):
     def _consider(self, state: OrderState, hit: Hit) -> None:
         """Hold a thread that has come to the order's first site, if it is the one to hold."""
         order, holds, process = state.order, list(self._holds_of(state)), hit.space.process
-        if self._recorder.steps[-1] in self.spared:
+        if self._recorder.steps[-1] in self.manner.spared:
             return
         if order.after and hit.tid not in state.primed:
             hit.keeps |= bool(state.primed) and not holds and not state.is_spent
@@ -207,6 +224,7 @@ class Ordering(Script):
             return
         passer = state.passer if state.passer and state.passer.tid != hit.tid else None
         now, state.held_at = time.monotonic(), hit.point
+        state.is_abreast |= bool(passer) and now - state.pass_time < ABREAST_SECONDS
         state.holds += not holds or now >= holds[0].deadline  # those that begin together are one
         deadline = holds[0].deadline if holds else now + state.patience
         self._holds.append(_Hold(state, hit, now, deadline, is_late=bool(passer)))
@@ -216,7 +234,7 @@ class Ordering(Script):
         state.passes = 0
         self._arm([state])
         self.is_ready_for_signal |= order.signal or (
-            self.delays_signals and state is self.states[0]
+            self.manner.delays_signals and state is self.states[0]
         )
         if len(process.threads) > 1:
             self._owing.add(process)
@@ -229,8 +247,8 @@ class Ordering(Script):
         """Count a hold for this step. Each step starts its own timers, to be outwaited afresh."""
         hold.state.held_in.add(self._step)
         is_first = hold.state is self.states[0]
-        if self.outwait and is_first and hold.state.outwaited < _SECONDS_IN_VAIN:
-            hold.timed_waits = self.outwait()
+        if self.manner.outwaits and is_first and hold.state.outwaited < _SECONDS_IN_VAIN:
+            hold.timed_waits = TimedWaits(self._breakpoints, self.manner.outwaits)
 
     def _meet(self, hold: _Hold, passer: Hit) -> None:
         state, process = hold.state, hold.hit.space.process

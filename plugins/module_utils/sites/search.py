@@ -57,9 +57,9 @@ class Schedule(NamedTuple):
         return next((script for script in self.scripts if isinstance(script, Ordering)), None)
 
     @property
-    def is_met(self) -> bool:
-        """Return whether a hold has lasted until its event."""
-        return any(state.is_met for state in self.held)
+    def has_both_sides(self) -> bool:
+        """Return whether any of its orders was more than a pause."""
+        return any(state.has_both_sides for state in self.held)
 
     @property
     def held(self) -> list[OrderState]:
@@ -101,7 +101,7 @@ class SiteSearch:
         self.lead: Lead | None = None  # makes this the search of a fix
         self.is_shrinking = False
         self.observations = 0
-        self.shrunk: Shrunk | None = None  # what it has come to
+        self.shrunk: Shrunk | None = None  # the latest that it has come to
         self._breakpoints = breakpoints
         self._code = code
         self._table = PairTable()
@@ -185,7 +185,8 @@ class SiteSearch:
                 outcome = yield from self._observe()
             else:
                 outcome = yield from self._try()
-            if outcome.matched and not (self.lead or self.shrunk):
+            # It is only asked for more cycles if its earlier orders have not been confirmed.
+            if outcome.matched and not self.lead:
                 yield from self._shrink(outcome)
             self._consider_round()
 
@@ -349,6 +350,7 @@ class SiteSearch:
         modest = _MODEST_RATES[min(len(self._unsteady), len(_MODEST_RATES)) - 1]
         if best.is_steady or best.rate >= max(modest, 1 - (1 - self.usual_rate) ** 3):
             self.shrunk = best
+            self._unsteady.remove(best)
 
     def _concern(self, point: Point) -> Concern:
         """Return a site's concern. With no control, all of the subject's own code is new."""

@@ -56,7 +56,7 @@ class Shrunk(NamedTuple):
     orders: list[Order]
     rate: float
     is_steady: bool
-    is_met: bool = True  # otherwise no other side was seen, and they only work as pauses
+    has_both_sides: bool = True  # otherwise they only work as pauses
 
 
 _T = TypeVar("_T")
@@ -70,7 +70,9 @@ class Shrinking:
         self._table = table
         self._passing: set[OrderKey] = set()  # the orders that clean cycles have kept to
         self._met: set[OrderKey] = set()  # whose second sites came in a cycle that failed
+        self._abreast: set[OrderKey] = set()  # or came just as the hold began
         self._lengthened: set[OrderKey] = set()
+        self._lengthened_in_vain: set[OrderKey] = set()
         self._waits: dict[OrderKey, float] = {}  # the longest, in cycles that failed
         # Matches in a row that the failure is unlikely to bring without help.
         self._streak = next((n for n in range(1, 8) if usual_rate**n < 0.05), 8)
@@ -92,25 +94,29 @@ class Shrinking:
         best = yield from self._simplest(best)
         for index in range(len(best.orders)):
             best = yield from self._outermost(best, index)
-        is_met = any(key_of(order) in self._met for order in best.orders)
-        return best._replace(orders=list(map(self._with_margin, best.orders)), is_met=is_met)
+        has_both_sides = any(key_of(order) in self._met | self._abreast for order in best.orders)
+        orders = list(map(self._with_margin, best.orders))
+        return best._replace(orders=orders, has_both_sides=has_both_sides)
 
     def _try(self, orders: list[Order], view: View = View.NONE) -> Trials[Outcome]:
         """Run a cycle. If a hold ends before a site that has come in failing ones, run another.
 
-        A gap may vary widely, as with a timer. So each order once gets a whole cycle's time.
+        A gap may vary widely, as with a timer. So the hold gets a whole cycle's time, and
+        keeps it if that brings the failure.
         """
         outcome = yield from self._cycle(orders, view)
         unmet = {key_of(s.order) for s in outcome.states if s.held_at and not s.is_met}
-        too_short = (unmet & self._met) - self._lengthened
+        too_short = (unmet & self._met) - self._lengthened - self._lengthened_in_vain
         if outcome.matched or view is not View.NONE or not too_short:
             return outcome
-        self._lengthened |= too_short
         usual = dict(self._waits)
         self._waits.update(dict.fromkeys(too_short, outcome.seconds))
         outcome = yield from self._cycle(orders, view)
-        if not outcome.matched:
+        if outcome.matched:
+            self._lengthened |= too_short
+        else:
             self._waits = usual
+            self._lengthened_in_vain |= too_short
         return outcome
 
     def _cycle(self, orders: list[Order], view: View) -> Trials[Outcome]:
@@ -124,6 +130,8 @@ class Shrinking:
             self._waits[key] = max(state.waited, self._waits.get(key, 0))
             if state.is_met:
                 self._met.add(key)
+            if state.is_abreast:
+                self._abreast.add(key)
         return outcome
 
     def _traced_failure(self, orders: list[Order], *, wants_both: bool) -> Trials[Races | None]:
@@ -197,6 +205,7 @@ class Shrinking:
     def _measure(self, orders: list[Order]) -> Trials[Shrunk]:
         cycles, misses, seconds = 0, 0, 0.0
         while misses < _MISSES and cycles < _STEADY_CYCLES:
+            self._lengthened_in_vain.clear()  # that may have been with other orders, or by chance
             outcome = yield from self._try(orders)
             cycles, misses, seconds = (
                 cycles + 1,

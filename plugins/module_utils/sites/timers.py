@@ -239,17 +239,21 @@ class TimerCheck:
                     near = min(firsts, key=lambda e: abs(e.arrived - began - share * span))
                     yield pause_at(near, span + pace)
 
-    def _before_rests(self, held: Event) -> list[Event]:
-        """Observe a cycle, and return where the held thread is just before its longest waits.
-
-        A thread that resumes anywhere else may feed a watchdog before that has had its look.
-        """
+    def observe(self) -> Recorder:
+        """Return the trace of a further cycle, in which the subject's own code is observed."""
         recorder = Recorder()
         observation = Observation(
             self._breakpoints, recorder, self._code, lambda module: not module.is_runtime
         )
         self._rehearse([recorder, observation])
-        own = (event for event in recorder.trace() if event.thread.birth == held.thread.birth)
+        return recorder
+
+    def _before_rests(self, held: Event) -> list[Event]:
+        """Observe a cycle, and return where the held thread is just before its longest waits.
+
+        A thread that resumes anywhere else may feed a watchdog before that has had its look.
+        """
+        own = (event for event in self.observe().trace() if event.thread.birth == held.thread.birth)
         gaps = {event: event.following.arrived - event.arrived for event in own if event.following}
         by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
         return sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]

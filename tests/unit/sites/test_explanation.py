@@ -35,3 +35,12 @@ def test_a_replay_that_fails_without_its_order_does_not_cost_the_report_that_ord
         ({"line": 18}, {"line": 32})
     ]
     assert list(left) == []
+
+
+def test_a_second_site_that_was_passed_just_as_the_hold_began_is_reported():
+    failed = held_once(is_met=False)
+    (state,) = failed.held
+    state.passed_at, state.is_abreast = (state.held_at[0], 32), True
+    narrator = Narrator(None, KnownCode(), [], lambda _: [], lambda at: {"line": at[1]})
+    (order,) = narrator.explain(failed, lambda _: held_once(is_met=False))["order"]
+    assert (order["hold"], order["until"]) == ({"line": 18}, {"line": 32})

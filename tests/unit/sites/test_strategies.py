@@ -18,6 +18,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.pairs import (
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies import (
     interrupting,
     outwaiting,
+    prolonging,
     reversal,
 )
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.trace import Birth, Recorder
@@ -47,7 +48,7 @@ def run_cycle(strategy, *, comes_in=("stop",), is_in_time=True):
     """Run a cycle in which a thread comes to each site in these steps, and return its holds."""
     recorder = Recorder()
     ordering = strategy.schedule(recorder, pace=1)
-    for verb in (verb for verb in comes_in if verb not in ordering.spared):
+    for verb in (verb for verb in comes_in if verb not in ordering.manner.spared):
         recorder.begin_step(verb)
         for state in ordering.states:
             state.held_at = ("app", 1)
@@ -110,6 +111,22 @@ def test_a_hold_that_was_over_before_the_step_of_the_race_does_not_finish_a_tria
     assert not strategy.untried(only_owed=True)
 
 
+def test_a_controls_order_is_prolonged_until_its_hold_has_met_the_step_of_its_race():
+    table = add_pairs(PairTable(), 2, Concern.FAILING)
+    for offset, pair in enumerate(table.pairs.values()):
+        pair.points, pair.meeting_steps = (("app", offset),), {"stop"} if offset else set()
+    early, late = (pair.order for pair in table.pairs.values())
+    strategy = prolonging.Prolonging(None, table, random.Random(1))
+    strategy.orders = early, late
+    strategy.find = lambda site, *_: [int(site == late.hold)]
+    while early in strategy.untried(only_owed=True):
+        run_cycle(strategy, comes_in=["start"])
+    run_cycle(strategy, comes_in=["start"])
+    assert list(strategy.untried(only_owed=True)) == [late]
+    run_cycle(strategy, comes_in=["start", "stop"])
+    assert not strategy.untried(only_owed=True)
+
+
 def test_a_site_is_outwaited_at_any_visit_although_another_pair_waits_for_a_later_one():
     strategy = single_pass(outwaiting.Outwaiting, {"stop"})
     (plain,) = strategy.untried(only_owed=True).values()
@@ -120,9 +137,9 @@ def test_a_site_is_outwaited_at_any_visit_although_another_pair_waits_for_a_late
 
 def test_the_signal_waits_for_a_thread_that_has_stayed_away_from_the_step_of_its_race():
     strategy = single_pass(outwaiting.Outwaiting, {"stop"})
-    assert not strategy.schedule(Recorder(), pace=1).delays_signals
+    assert not strategy.schedule(Recorder(), pace=1).manner.delays_signals
     run_cycle(strategy, comes_in=())
-    assert strategy.schedule(Recorder(), pace=1).delays_signals
+    assert strategy.schedule(Recorder(), pace=1).manner.delays_signals
 
 
 def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_step():
@@ -132,7 +149,7 @@ def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_st
     assert not strategy.untried(only_owed=True)
     meeting_steps.add("stop")
     assert strategy.untried(only_owed=True)
-    assert strategy.schedule(Recorder(), pace=1).delays_signals
+    assert strategy.schedule(Recorder(), pace=1).manner.delays_signals
 
 
 @pytest.mark.parametrize("kind", [outwaiting.Outwaiting, interrupting.Interrupting])
@@ -140,7 +157,7 @@ def test_the_steps_in_which_a_hold_has_used_up_a_time_out_are_spared_one_by_one(
     strategy = single_pass(kind, {"start", "stop"})
     for spared in ({"start"}, {"start", "run"}):
         run_cycle(strategy, comes_in=["start", "run", "stop"], is_in_time=False)
-        assert strategy.schedule(Recorder(), pace=1).spared == spared
+        assert strategy.schedule(Recorder(), pace=1).manner.spared == spared
     run_cycle(strategy, comes_in=["start", "run", "stop"])
     assert not strategy.untried(only_owed=True)
 

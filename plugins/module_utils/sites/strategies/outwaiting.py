@@ -9,15 +9,14 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ...tracer.processes import Process
-from ..ordering import Ordering
+from ..ordering import Manner, Ordering
 from ..pairs import Pair
-from ..timed_waits import TimedWaits
 from ..trace import Recorder
 from .single_pass import Progress, SinglePass
 
 
 class Outwaiting(SinglePass):
-    """Holds a thread once at each site at which a pair holds."""
+    """Has one trial for each site at which a pair holds."""
 
     def _trials(self, pairs: list[Pair]) -> dict[Hashable, Pair]:
         """Return the pair with the longest gap for each such site, and for each way to it."""
@@ -34,6 +33,5 @@ class Outwaiting(SinglePass):
             return (recorder.steps[-1], recorder.birth_of(process, tid)) in awaited
 
         ordering = Ordering(self._breakpoints, recorder, [pair.order, *pair.needs])
-        ordering.outwait = lambda: TimedWaits(self._breakpoints, is_awaited)
-        ordering.outlasts_commands = pair.is_at_failure
+        ordering.manner = Manner(outwaits=is_awaited, outlasts_commands=pair.is_at_failure)
         return ordering

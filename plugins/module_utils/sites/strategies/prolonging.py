@@ -15,9 +15,8 @@ from ...tracer.processes import Process
 from .. import mapping
 from ..breakpoints import Breakpoints
 from ..module import Module
-from ..ordering import Finder, Ordering
+from ..ordering import Finder, Manner, Ordering
 from ..pairs import Pair, PairTable
-from ..timed_waits import TimedWaits
 from ..trace import Recorder
 from .single_pass import Progress, SinglePass
 
@@ -44,9 +43,18 @@ class Prolonging(SinglePass):
         for order in self.orders:
             others = tuple(other for other in self.orders if other != order)
             trials[order] = dataclasses.replace(
-                at_failure, order=order, needs=others, meeting_steps=set()
+                at_failure, order=order, needs=others, meeting_steps=self._meeting_steps(order)
             )
         return trials
+
+    def _meeting_steps(self, order: Order) -> set[str | None]:
+        """Return the steps in which a thread at the order's hold has been seen to race."""
+        steps: set[str | None] = set()
+        for pair, *_ in self._table.by_hold.values():
+            module, offset = pair.points[0]
+            if offset in self.find(order.hold, module, False):
+                steps.update(*(p.meeting_steps for p in self._table.by_hold[pair.order.hold]))
+        return steps
 
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
         awaited = {other.passer for other in self._table.pairs.values() if other.is_at_failure}
@@ -62,6 +70,5 @@ class Prolonging(SinglePass):
             return [run[progress.variant % len(run)] for run in runs]
 
         ordering = Ordering(self._breakpoints, recorder, [pair.order, *pair.needs], find)
-        ordering.outwait = lambda: TimedWaits(self._breakpoints, is_awaited)
-        ordering.outlasts_commands = True
+        ordering.manner = Manner(outwaits=is_awaited, outlasts_commands=True)
         return ordering

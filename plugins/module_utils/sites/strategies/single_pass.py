@@ -84,9 +84,11 @@ class SinglePass(Strategy):
         key, pair = self._draws.choice(list(trials.items()))
         progress = self._progress[key]
         ordering = self._ordering(pair, recorder, progress)
-        ordering.spared = set(progress.spared)
         has_missed_step = progress.misses and self._steps_left(pair, progress)
-        ordering.delays_signals = bool(has_missed_step or progress.spared)
+        ordering.manner = ordering.manner._replace(
+            spared=frozenset(progress.spared),
+            delays_signals=bool(has_missed_step or progress.spared),
+        )
         self._latest = key, pair, ordering
         return ordering
 
