@@ -33,6 +33,7 @@ from .ordering import Ordering
 from .search import CycleResult, Lead, Schedule, SiteSearch
 from .shrinking import Shrunk
 from .sources import with_source
+from .strategies.strategy import Pace
 from .timers import SHORTEST_TIMEOUT, TimerCheck, may_be_timeout
 from .trace import Recorder
 
@@ -134,7 +135,9 @@ class SiteDriver:
     def _step_seconds(self) -> float:
         if not self._hang:
             return math.inf
-        return _STUCK_CYCLES * self._searches[self._condition.fault].search.pace + _STUCK_SECONDS
+        return (
+            _STUCK_CYCLES * self._searches[self._condition.fault].search.pace.mean + _STUCK_SECONDS
+        )
 
     def finish(self, record: CycleEntry, *, matched: bool) -> CycleEntry:
         """Return the record as it is to be written."""
@@ -236,7 +239,8 @@ class SiteDriver:
         running = self._searches[fault]
         search = running.search
         search.usual_rate = order["usual_rate"]
-        search.pace = max(self._pace, statistics.median_high(self._plain_seconds or [0]))
+        plain_seconds = self._plain_seconds or [self._pace]
+        search.pace = Pace(statistics.fmean(plain_seconds), max(plain_seconds))
         if lead := order["lead"]:
             search.lead = Lead(tuple(map(Site.from_json, lead["sites"])), frozenset(lead["shapes"]))
             if orders := self._condition.get(Orders):

@@ -315,11 +315,13 @@ class PairTable:
         """Return whether a likely pair has not been tried yet."""
         return any(pair.is_likely and not pair.is_tried for pair in self.pairs.values())
 
-    def take_times(self, races: Races, cycle_seconds: float) -> None:
+    def take_times(self, races: Races, cycle_seconds: float, longest_cycle: float) -> None:
         """Shorten the holds to the gaps in a trace of few sites, as observing stretches all gaps.
 
         A pair that this trace lacks may depend on a timer, so its hold may outlast that cycle.
+        Any gap may also be longer in a cycle that takes longer than this one.
         """
+        slack = max(0, longest_cycle - cycle_seconds)
         gaps: dict[tuple[Site, Site], float] = {}
         for order in (reversal.order for reversal in races.reversals()):
             sites = order.hold, order.until
@@ -328,7 +330,7 @@ class PairTable:
             order = pair.order
             if not pair.is_timed:
                 seconds = gaps.get((order.hold, order.until), cycle_seconds + _TIMER_SECONDS)
-                pair.order = order._replace(seconds=min(seconds, order.seconds))
+                pair.order = order._replace(seconds=min(seconds + _MARGIN * slack, order.seconds))
             pair.is_timed = True
 
 

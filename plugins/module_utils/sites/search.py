@@ -24,7 +24,7 @@ from .strategies.outwaiting import Outwaiting
 from .strategies.prolonging import Prolonging
 from .strategies.reversal import Reversal
 from .strategies.sampling import Sampling
-from .strategies.strategy import Strategy
+from .strategies.strategy import Pace, Strategy
 from .trace import Recorder
 
 _OBSERVING_SHARE = 0.25  # of the time
@@ -97,7 +97,7 @@ class SiteSearch:
         self, breakpoints: Breakpoints, code: KnownCode, match: list[MatchRule], seed: str
     ) -> None:
         self.usual_rate = 0.0
-        self.pace = 0.0  # of a cycle that the lab leaves alone
+        self.pace = Pace()
         self.lead: Lead | None = None  # makes this the search of a fix
         self.is_shrinking = False
         self.observations = 0
@@ -136,7 +136,7 @@ class SiteSearch:
         return {
             "tried": len(pairs) - len(untried),
             "pairs": len(pairs),
-            "seconds_left": round(sum(self.pace + pair.order.seconds for pair in untried), 2),
+            "seconds_left": round(sum(self.pace.mean + pair.order.seconds for pair in untried), 2),
             "schedules": self._sampling.cycles,
             "sites": len(self._code.ran),
         }
@@ -206,13 +206,13 @@ class SiteSearch:
         if self._table.has_new() and not self.lead:
             return False
         untimed = (p for p in self._table.pairs.values() if p.is_likely and not p.is_timed)
-        return sum(pair.order.seconds for pair in untimed) > _TIMING_WORTH * self.pace
+        return sum(pair.order.seconds for pair in untimed) > _TIMING_WORTH * self.pace.mean
 
     def _time(self) -> Generator[Schedule, CycleResult, Outcome]:
         recorder = Recorder()
         scripts = [self._watch(recorder), self._lingering(recorder, self.observations - 1)]
         outcome, _ = yield from self._run(recorder, scripts, is_traced=True)
-        self._table.take_times(outcome.races or Races([]), outcome.seconds)
+        self._table.take_times(outcome.races or Races([]), outcome.seconds, self.pace.longest)
         return outcome
 
     def _lingering(self, recorder: Recorder, observation: int) -> Lingering:
@@ -279,7 +279,7 @@ class SiteSearch:
             table.add(outcome.races, recorder.steps, concern_of, self._needs, is_clean=is_clean)
         is_partial = not (observation.is_complete or has_runtime) or self._breakpoints.has_overrun
         may_grow = result.is_in_time and self.observations < _MOST_OWED_OBSERVATIONS
-        may_grow &= result.seconds < self.pace + _LONGEST_TO_GROW
+        may_grow &= result.seconds < self.pace.mean + _LONGEST_TO_GROW
         self._is_cut_short = is_partial and may_grow
         if not result.is_in_time:
             self._allowance = max(_LEAST_ALLOWANCE, self._allowance // 4)

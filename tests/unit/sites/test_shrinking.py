@@ -64,7 +64,7 @@ def test_a_search_whose_orders_were_not_confirmed_shrinks_its_next_failure(monke
     results = [Shrunk([RACE], 1, is_steady=True), Shrunk([RACE], 0.96, is_steady=True)]
     left = list(results)
 
-    def shrinking(self, failure):
+    def shrinking(*_):
         yield from ()
         return left.pop(0)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +15,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.pairs import (
     Concern,
     Pair,
     PairTable,
+    Races,
 )
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies import (
     interrupting,
@@ -21,7 +23,10 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies imp
     prolonging,
     reversal,
 )
+from ansible_collections.crashloop.lab.plugins.module_utils.sites.strategies.strategy import Pace
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.trace import Birth, Recorder
+
+PACE = Pace(mean=1, longest=1)
 
 
 def add_pairs(table, count, concern):
@@ -47,7 +52,7 @@ def add_pairs(table, count, concern):
 def run_cycle(strategy, *, comes_in=("stop",), is_in_time=True):
     """Run a cycle in which a thread comes to each site in these steps, and return its holds."""
     recorder = Recorder()
-    ordering = strategy.schedule(recorder, pace=1)
+    ordering = strategy.schedule(recorder, PACE)
     for verb in (verb for verb in comes_in if verb not in ordering.manner.spared):
         recorder.begin_step(verb)
         for state in ordering.states:
@@ -80,6 +85,23 @@ def test_pairs_whose_holds_used_up_a_time_out_are_tried_again_one_by_one():
         assert sum(pair.is_owed for pair in table.pairs.values()) == still_owed
         assert run_cycle(strategy) == [0.5]
     assert not table.has_new()
+
+
+@pytest.mark.parametrize(("longest", "hold"), [(0.01, 0.02), (1, 0.5)])
+def test_a_first_hold_may_be_as_long_as_the_cycles_that_wait_for_a_timer(longest, hold):
+    strategy = reversal.Reversal(None, add_pairs(PairTable(), 1, Concern.NONE), random.Random(1))
+    (state,) = strategy.schedule(Recorder(), Pace(0.01, longest)).states
+    assert state.order.seconds == hold
+
+
+@pytest.mark.parametrize(("longest", "hold"), [(0.01, 0.015), (1, 0.5)])
+def test_a_quick_cycle_does_not_shorten_the_holds_that_a_slow_one_needs(longest, hold):
+    table = add_pairs(PairTable(), 1, Concern.NONE)
+    (pair,) = table.pairs.values()
+    races = Races([])
+    races.reversals = lambda: [SimpleNamespace(order=pair.order._replace(seconds=0.015))]
+    table.take_times(races, cycle_seconds=0.02, longest_cycle=longest)
+    assert pair.order.seconds == hold
 
 
 def test_a_hold_that_uses_up_a_time_out_gets_shorter_until_it_cannot():
@@ -137,9 +159,9 @@ def test_a_site_is_outwaited_at_any_visit_although_another_pair_waits_for_a_late
 
 def test_the_signal_waits_for_a_thread_that_has_stayed_away_from_the_step_of_its_race():
     strategy = single_pass(outwaiting.Outwaiting, {"stop"})
-    assert not strategy.schedule(Recorder(), pace=1).manner.delays_signals
+    assert not strategy.schedule(Recorder(), PACE).manner.delays_signals
     run_cycle(strategy, comes_in=())
-    assert strategy.schedule(Recorder(), pace=1).manner.delays_signals
+    assert strategy.schedule(Recorder(), PACE).manner.delays_signals
 
 
 def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_step():
@@ -149,7 +171,7 @@ def test_a_trial_is_owed_again_once_the_threads_are_seen_to_meet_in_a_further_st
     assert not strategy.untried(only_owed=True)
     meeting_steps.add("stop")
     assert strategy.untried(only_owed=True)
-    assert strategy.schedule(Recorder(), pace=1).manner.delays_signals
+    assert strategy.schedule(Recorder(), PACE).manner.delays_signals
 
 
 @pytest.mark.parametrize("kind", [outwaiting.Outwaiting, interrupting.Interrupting])
@@ -157,7 +179,7 @@ def test_the_steps_in_which_a_hold_has_used_up_a_time_out_are_spared_one_by_one(
     strategy = single_pass(kind, {"start", "stop"})
     for spared in ({"start"}, {"start", "run"}):
         run_cycle(strategy, comes_in=["start", "run", "stop"], is_in_time=False)
-        assert strategy.schedule(Recorder(), pace=1).manner.spared == spared
+        assert strategy.schedule(Recorder(), PACE).manner.spared == spared
     run_cycle(strategy, comes_in=["start", "run", "stop"])
     assert not strategy.untried(only_owed=True)
 

@@ -15,7 +15,7 @@ from ..breakpoints import Breakpoints
 from ..ordering import Ordering
 from ..pairs import SHORTENING, SHORTEST_SECONDS, Pair, PairTable
 from ..trace import Recorder
-from .strategy import Strategy
+from .strategy import Pace, Strategy
 
 _MOST_AT_ONCE, _PACE_PER_PAIR = 8, 0.02  # the slower a cycle is, the more pairs share it
 _CANDIDATES = 64  # among which those are chosen
@@ -37,10 +37,10 @@ class Reversal(Strategy):
     def share(self) -> float:
         return 4 if self._table.has_new() else 1
 
-    def schedule(self, recorder: Recorder, pace: float) -> Ordering:
+    def schedule(self, recorder: Recorder, pace: Pace) -> Ordering:
         pairs: list[Pair] = []
         for pair in heapq.nsmallest(_CANDIDATES, self._table.pairs.values(), key=self._turn):
-            has_room = len(pairs) < min(_MOST_AT_ONCE, pace / _PACE_PER_PAIR)
+            has_room = len(pairs) < min(_MOST_AT_ONCE, pace.mean / _PACE_PER_PAIR)
             if not pairs or (has_room and all(_can_share(pair, other) for other in pairs)):
                 pairs.append(pair)
         orders = (pair.order._replace(seconds=self._seconds(pair, pace)) for pair in pairs)
@@ -48,14 +48,14 @@ class Reversal(Strategy):
         self._latest = pairs, ordering
         return ordering
 
-    def _seconds(self, pair: Pair, pace: float) -> float:
+    def _seconds(self, pair: Pair, pace: Pace) -> float:
         """Return the length of a pair's hold.
 
         Observing stretches the gaps, and only a timer makes a true one longer than a cycle. So
         a search for any failure begins with no more than twice that.
         """
         if not (pair.attempts or self.is_thorough):
-            return min(pair.order.seconds, 2 * pace)
+            return min(pair.order.seconds, 2 * pace.longest)
         doublings = (pair.attempts - (not self.is_thorough)) % (_MOST_DOUBLINGS + 1)
         return min(pair.longest, pair.order.seconds * (1 << doublings))
 

@@ -13,7 +13,7 @@ from ..breakpoints import UNTIL_RELEASED, Breakpoints, Hit, Script
 from ..module import Point
 from ..rest import LOOK_SECONDS, Rest
 from ..trace import Recorder
-from .strategy import Strategy
+from .strategy import Pace, Strategy
 
 _MOST_STOPS = 1000  # in one step
 _MOST_VISITS = 32  # of one thread to one site, after which it is taken to be in a long loop
@@ -24,7 +24,7 @@ class Sampling(Strategy):
 
     needs_trace = True
 
-    def schedule(self, recorder: Recorder, pace: float) -> Script:  # noqa: ARG002
+    def schedule(self, recorder: Recorder, pace: Pace) -> Script:  # noqa: ARG002
         pairs = self._table.pairs.values()
         is_own = self._draws.random() < 0.75 and any(pair.is_likely for pair in pairs)
         stops = {point for pair in pairs if pair.is_likely or not is_own for point in pair.points}

@@ -12,7 +12,7 @@ from ..breakpoints import Breakpoints
 from ..ordering import Ordering
 from ..pairs import Pair, PairTable
 from ..trace import Recorder
-from .strategy import Strategy
+from .strategy import Pace, Strategy
 
 
 @dataclass
@@ -79,7 +79,7 @@ class SinglePass(Strategy):
     def begin_again(self) -> None:
         self._progress.clear()
 
-    def schedule(self, recorder: Recorder, pace: float) -> Ordering:  # noqa: ARG002
+    def schedule(self, recorder: Recorder, pace: Pace) -> Ordering:  # noqa: ARG002
         trials = self.untried(only_owed=True) or self.untried(only_owed=False)
         key, pair = self._draws.choice(list(trials.items()))
         progress = self._progress[key]

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import abc
 import random
+from typing import NamedTuple
 
 from ..breakpoints import Breakpoints, Script
 from ..pairs import PairTable
 from ..trace import Recorder
+
+
+class Pace(NamedTuple):
+    """How long the cycles take that the lab leaves alone. Some may have to wait for a timer."""
+
+    mean: float = 0
+    longest: float = 0
 
 
 class Strategy(abc.ABC):
@@ -28,7 +36,7 @@ class Strategy(abc.ABC):
         return 1
 
     @abc.abstractmethod
-    def schedule(self, recorder: Recorder, pace: float) -> Script:
+    def schedule(self, recorder: Recorder, pace: Pace) -> Script:
         """Return the next cycle's script. The table has a pair, and a cycle takes `pace`."""
 
     def review(self, *, is_in_time: bool) -> None:  # noqa: B027
