@@ -52,10 +52,10 @@ class Reversal(Strategy):
         """Return the length of a pair's hold.
 
         Observing stretches the gaps, and only a timer makes a true one longer than a cycle. So
-        a search for any failure begins with no more than twice that.
+        a search for any failure begins with no more than the longest cycle and another.
         """
         if not (pair.attempts or self.is_thorough):
-            return min(pair.order.seconds, 2 * pace.longest)
+            return min(pair.order.seconds, pace.longest + pace.mean)
         doublings = (pair.attempts - (not self.is_thorough)) % (_MOST_DOUBLINGS + 1)
         return min(pair.longest, pair.order.seconds * (1 << doublings))
 
