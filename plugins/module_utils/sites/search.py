@@ -123,7 +123,7 @@ class SiteSearch:
         self._unseen: set[Point] = set()  # in the functions of the likely pairs
         self._needs: dict[Point, tuple[Order, ...]] = {}  # of the detours' sites
         self._detours: list[_Detour] = []  # that are still to be observed
-        self._unsteady: list[Shrunk] = []
+        self._unsteady: list[Shrunk] = []  # the results of shrinkings that it has not taken
         self._in_functions = functools.cache(mapping.in_functions_of)
 
     def go_on_from(self, other: SiteSearch) -> None:

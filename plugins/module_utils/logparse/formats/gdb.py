@@ -102,7 +102,7 @@ def signalled(match: re.Match[str], context: ParseContext) -> int:
     if signal in signals.FAULTS:
         event.kind, event.is_certain, event.signal = "crash", True, event.signal or signal
     elif match[3] == "received" and _ROUTINE.fullmatch(match[4]):
-        event.notes["is_breakpoint"] = True
+        event.notes["is_harmless"] = True
     else:
         event.notes["is_stopped"] = True
     if match[1] == "1":
@@ -121,14 +121,14 @@ def signalled(match: re.Match[str], context: ParseContext) -> int:
 
 @reads(r"Breakpoint \d{1,4},", r"Breakpoint \d{1,4}, ")
 def at_breakpoint(_: re.Match[str], context: ParseContext) -> None:
-    _session(context, anew=True).notes["is_breakpoint"] = True
+    _session(context, anew=True).notes["is_harmless"] = True
 
 
 @reads("exited normally", r"\[Inferior \d{1,4} \(process \d{1,7}\) exited normally\]")
 def exited(_: re.Match[str], context: ParseContext) -> None:
     """Take note that a program which was stopped has run to its end, and so did not hang."""
     if (event := context.latest("gdb", _SESSION)) and not event.notes["is_said_to_hang"]:
-        event.notes["is_breakpoint"] = True
+        event.notes["is_harmless"] = True
 
 
 @reads("Current thread is", rf"\[Current thread is (\d{{1,6}}) (?:\({_THREAD})?")
@@ -293,7 +293,7 @@ def _finish(event: Event) -> None:
     if names := event.notes["names"]:  # the first thread has the process's name, and the lowest id
         name = names[min(names)]
         event.call(None if _OWN_NAME.search(name) else name, NameSource.GUESS)
-    if event.kind == "crash" or not threads or event.notes.get("is_breakpoint"):
+    if event.kind == "crash" or not threads or event.notes.get("is_harmless"):
         return
     all_wait = len(threads) > 1 and all(map(handlers.waits, threads))
     event.is_certain = all_wait or any(len(stack) > 1 for stack in threads)
