@@ -6,14 +6,15 @@ from tests.support import facts
 
 PACKAGES = "nginx-light, redis-server, postgresql, openssh-server, docker-registry, python3, curl"
 # Python runs a handler only between two steps of its main thread. A signal that comes just before
-# one long sleep, or to another thread, would wait for that sleep's end, which is a true hang.
+# a long wait, or to another thread, would wait for its end, which is a true hang. So the sleeps are
+# short, and the pool's workers, which wait for a lock, are forked before there is a handler.
 POOL = """
 import multiprocessing, signal, sys, time
-signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 sleeper = multiprocessing.Process(target=time.sleep, args=[99])
 sleeper.start()
 sleeper.kill()
 with multiprocessing.Pool(2) as pool:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     print("up", pool.map(abs, range(9)), flush=True)
     while True:
         time.sleep(0.1)
