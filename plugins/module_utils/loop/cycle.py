@@ -222,6 +222,7 @@ class Cycle:
         self._pump(0)
         while not traps.is_ready_for_signal and (left := end - time.monotonic()) > 0:
             self._pump(left)
+        traps.at_signal()
 
     def settle(self, tree: ProcessTree, cpu_seconds: float, deadline: Deadline) -> None:
         """Wait until a process tree has nothing left to do, or has had `cpu_seconds` in all."""

@@ -106,6 +106,9 @@ class Script:
         """Return how long to wait for `is_ready_for_signal` before a step signals the process."""
         return 0
 
+    def at_signal(self) -> None:
+        """Take note that the wait of `before_signal` is over."""
+
 
 class Breakpoints(TrapHandler):
     """The breakpoints of all processes in one sandbox."""
@@ -224,6 +227,10 @@ class Breakpoints(TrapHandler):
             if space := self.spaces.get(process):
                 return max((script.before_signal(space) for script in self._scripts), default=0)
         return 0
+
+    def at_signal(self) -> None:
+        for script in self._scripts:
+            script.at_signal()
 
     @property
     def outwaits_commands(self) -> bool:

@@ -119,6 +119,7 @@ class Ordering(Script):
         locate = find or (lambda site, module, _: mapping.counterpart(site, module).exact)
         self._find = functools.cache(lambda *where: set(locate(*where)))
         self._holds: list[_Hold] = []
+        self._is_signal_due = False
         self._exits: dict[Hit, Rest] = {}
         self._owing: set[Process] = set()  # whose exits have to wait for threads that were held
 
@@ -149,9 +150,7 @@ class Ordering(Script):
         self._arm(self.states)
 
     def before_signal(self, space: AddressSpace) -> float:  # noqa: ARG002
-        for state in self.states:
-            if not any(self._holds_of(state)):
-                state.held_in.discard(self._step)
+        self._is_signal_due = True
         awaits_signal = any(state.order.signal for state in self.states)
         if awaits_signal or self.manner.outwaits:
             for hold in self._holds:
@@ -163,6 +162,12 @@ class Ordering(Script):
             return 0
         self.is_ready_for_signal = any(hold.state.order.signal for hold in self._holds)
         return min(SIGNAL_SECONDS, max(state.order.seconds for state in self.states))
+
+    def at_signal(self) -> None:
+        for state in self.states:
+            if self._is_signal_due and not any(self._holds_of(state)):
+                state.held_in.discard(self._step)
+        self._is_signal_due = False
 
     def outwaits_commands(self) -> bool:
         is_outwaiting = any(hold.timed_waits for hold in self._holds)
@@ -280,7 +285,8 @@ class Ordering(Script):
         is_ending = any(exiting.space is hit.space for exiting in self._exits)
         if not hold.timed_waits or is_ending or not self._breakpoints.tracer.is_held(hit.tid):
             return True
-        return hold.timed_waits.are_over()
+        # Until the signal has come, the threads that it is to wake seem to have nothing left to do.
+        return not self._is_signal_due and hold.timed_waits.are_over()
 
     def _is_futile(self, hold: _Hold) -> bool:
         """Return whether the event has come already, and is not going to come again."""

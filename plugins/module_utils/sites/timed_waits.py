@@ -11,6 +11,7 @@ from ..tracer import procfs
 from ..tracer.processes import Process
 from .address_space import AddressSpace
 from .breakpoints import Breakpoints
+from .rest import Rest
 
 # The calls that may wait for a time, each with the index of that argument, or None for a sleep.
 _POINTERS: dict[str, dict[int, int | None]] = {
@@ -57,9 +58,20 @@ class TimedWaits:
         self._at_first = {(tid, _waits_so_far(tid)) for _, tid in self._threads()}
         self._for_bystanders = _Patience(*_BYSTANDER_SECONDS)
         self._for_awaited = _Patience(*_AWAITED_SECONDS)
+        self._rest: Rest | None = None
 
     def are_over(self) -> bool:
-        """Return whether to stop waiting."""
+        """Return whether to stop waiting.
+
+        A thread whose wait has ended has yet to do what follows it, which is where the race is.
+        """
+        if not self._have_ended():
+            self._rest = None
+            return False
+        self._rest = self._rest or Rest(self._breakpoints)
+        return self._rest.has_come()
+
+    def _have_ended(self) -> bool:
         pending = {tid: space.process for space, tid in self._threads() if _goes_on(space, tid)}
         if not self._for_bystanders.is_over(list(pending), lambda wait: wait not in self._at_first):
             return False

@@ -59,6 +59,9 @@ class TrapHandler:
         """Return how long to wait for `is_ready_for_signal` before a step signals the process."""
         return 0
 
+    def at_signal(self) -> None:
+        """Take note that the wait of `before_signal` is over."""
+
     @property
     def outwaits_commands(self) -> bool:
         """Return whether this step has had a hold that may make its command give up."""
