@@ -72,27 +72,33 @@ class TimedWaits:
         return self._rest.has_come()
 
     def _have_ended(self) -> bool:
-        pending = {tid: space.process for space, tid in self._threads() if _goes_on(space, tid)}
+        if any(tree.is_subject and not tree.root for tree in self._breakpoints.tracer.trees()):
+            return False  # the step's command is about to start
+        spaces = self._breakpoints.spaces
+        pending = {tid: p for p, tid in self._threads() if _goes_on(p, tid, spaces.get(p))}
         if not self._for_bystanders.is_over(list(pending), lambda wait: wait not in self._at_first):
             return False
         awaited = [tid for tid, process in pending.items() if self._is_awaited(process, tid)]
         return self._for_awaited.is_over(awaited, lambda _: True)
 
-    def _threads(self) -> list[tuple[AddressSpace, int]]:
-        spaces, is_held = self._breakpoints.spaces, self._breakpoints.tracer.is_held
-        return [(spaces[p], tid) for p in spaces for tid in p.threads if not is_held(tid)]
+    def _threads(self) -> list[tuple[Process, int]]:
+        """Return the threads that are not held. A shell has no breakpoints, but may yet signal."""
+        tracer, processes = self._breakpoints.tracer, set(self._breakpoints.spaces)
+        processes.update(*(tree.alive.values() for tree in tracer.trees() if tree.is_subject))
+        return [(p, tid) for p in processes for tid in p.threads if not tracer.is_held(tid)]
 
 
 def _waits_so_far(tid: int) -> str:
     return "".join(procfs.status(tid).get("voluntary_ctxt_switches", ()))
 
 
-def _goes_on(space: AddressSpace, tid: int) -> bool:
+def _goes_on(process: Process, tid: int, space: AddressSpace | None) -> bool:
     """Return whether a thread is at work, or may wake with no help before the lab gives up."""
-    state, call = procfs.state(space.process.pid, tid), procfs.system_call(tid)
+    state, call = procfs.state(process.pid, tid), procfs.system_call(tid)
     if state in (b"", b"Z"):
-        return False
-    is_32_bits = any("CS_MODE_32" in module.architecture.capstone for module in space.bases)
+        return state == b"Z" and len(process.threads) == 1  # whose end is about to wake its parent
+    modules = space.bases if space else ()
+    is_32_bits = any("CS_MODE_32" in module.architecture.capstone for module in modules)
     if state != b"S" or not call or is_32_bits:
         return True
     (number, *arguments), machine, longest = call, platform.machine(), _AWAITED_SECONDS[-1]
@@ -103,6 +109,6 @@ def _goes_on(space: AddressSpace, tid: int) -> bool:
     index = _POINTERS[machine][number]
     if index is None:
         return True
-    if not arguments[index] or number == _FUTEX[machine]:
+    if not arguments[index] or number == _FUTEX[machine] or not space:
         return bool(arguments[index])
     return int.from_bytes(space.read(arguments[index], 8), "little") <= longest

@@ -12,7 +12,7 @@ from ansible_collections.crashloop.lab.plugins.module_utils.sites.ordering impor
 from ansible_collections.crashloop.lab.plugins.module_utils.sites.trace import Recorder
 from ansible_collections.crashloop.lab.plugins.module_utils.tracer import procfs
 
-MAIN, WORKER = 1, 2
+MAIN, WORKER, SHELL = 1, 2, 3
 
 
 class Subject:
@@ -29,7 +29,7 @@ class Subject:
         monkeypatch.setattr(procfs, "running_seconds", lambda *_: 0)
         process = Mock(pid=MAIN, threads=[MAIN, WORKER], suspended=False)
         self.space = Mock(process=process, bases={})
-        self.tracer = Mock(is_held=lambda tid: tid == WORKER)
+        self.tracer = Mock(is_held=lambda tid: tid == WORKER, trees=list)
         breakpoints, recorder = Mock(tracer=self.tracer, spaces={process: self.space}), Recorder()
         recorder.begin_step("stop")
         order = Order(Site("take"), Site("clear"), seconds=0)
@@ -73,3 +73,14 @@ def test_one_that_has_ended_while_the_signal_waited_does_not_count_for_that_step
     assert not subject.is_held()
     subject.ordering.at_signal()
     assert subject.ordering.verbs_held_in(state) == []
+
+
+def test_it_lasts_while_a_stop_script_is_about_to_start_or_at_work(subject, monkeypatch):
+    script, shell = Mock(is_subject=True, root=None, alive={}), Mock(threads=[SHELL])
+    subject.tracer.trees = lambda: [script]
+    monkeypatch.setattr(timed_waits, "_goes_on", lambda _, tid, __: tid == SHELL)
+    assert subject.is_held()
+    script.root, script.alive = shell, {SHELL: shell}
+    assert subject.is_held()
+    script.alive = {}
+    assert not subject.is_held()
