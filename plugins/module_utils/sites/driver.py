@@ -135,9 +135,8 @@ class SiteDriver:
     def _step_seconds(self) -> float:
         if not self._hang:
             return math.inf
-        return (
-            _STUCK_CYCLES * self._searches[self._condition.fault].search.pace.mean + _STUCK_SECONDS
-        )
+        pace = self._searches[self._condition.fault].search.pace
+        return _STUCK_CYCLES * pace.mean + _STUCK_SECONDS
 
     def finish(self, record: CycleEntry, *, matched: bool) -> CycleEntry:
         """Return the record as it is to be written."""

@@ -71,7 +71,7 @@ class OrderState:
 
     @property
     def has_both_sides(self) -> bool:
-        """Return whether another thread went on from the second site while one was held."""
+        """Return whether another thread passed the second site during a hold or as it began."""
         return self.is_met or self.is_abreast
 
     @property
@@ -164,10 +164,12 @@ class Ordering(Script):
         return min(SIGNAL_SECONDS, max(state.order.seconds for state in self.states))
 
     def at_signal(self) -> None:
-        for state in self.states:
-            if self._is_signal_due and not any(self._holds_of(state)):
-                state.held_in.discard(self._step)
+        if not self._is_signal_due:
+            return
         self._is_signal_due = False
+        for state in self.states:
+            if not any(self._holds_of(state)):
+                state.held_in.discard(self._step)
 
     def outwaits_commands(self) -> bool:
         is_outwaiting = any(hold.timed_waits for hold in self._holds)

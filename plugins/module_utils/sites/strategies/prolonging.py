@@ -50,10 +50,10 @@ class Prolonging(SinglePass):
     def _meeting_steps(self, order: Order) -> set[str | None]:
         """Return the steps in which a thread at the order's hold has been seen to race."""
         steps: set[str | None] = set()
-        for pair, *_ in self._table.by_hold.values():
-            module, offset = pair.points[0]
+        for pairs in self._table.by_hold.values():
+            module, offset = pairs[0].points[0]
             if offset in self.find(order.hold, module, False):
-                steps.update(*(p.meeting_steps for p in self._table.by_hold[pair.order.hold]))
+                steps.update(*(pair.meeting_steps for pair in pairs))
         return steps
 
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
