@@ -100,6 +100,12 @@ def test_a_hold_outlasts_a_long_or_a_polling_wait_for_the_held_thread(host):
 
 
 @pytest.mark.long
+def test_a_hold_outlasts_the_further_waits_that_follow_a_long_one(host):
+    by_build(host, "join-times-out", builds="affected,lingers")
+    assert outcomes(host.results) == {"affected": "reproduced", "lingers": "still-fails"}
+
+
+@pytest.mark.long
 def test_a_time_out_in_the_start_does_not_hide_a_race_in_the_stop(host):
     by_build(host, "watchdog-hides-race")
     expected = {"affected": "reproduced", "waits": "still-fails", "joins": "verified"}

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from ..tracer import procfs
-from ..tracer.processes import Process
+from ..tracer.processes import Process, ProcessTree
 from .address_space import AddressSpace
 from .breakpoints import Breakpoints
 from .rest import Rest
@@ -43,7 +43,25 @@ class _Patience:
         waits = {(tid, _waits_so_far(tid)) for tid in pending}
         if self._last_waits is None:
             self._last_waits = set(filter(may_last, waits))
-        return now > self._end or self._last_waits.isdisjoint(waits)
+        return self.has_run_out or self._last_waits.isdisjoint(waits)
+
+    @property
+    def has_run_out(self) -> bool:
+        return time.monotonic() > self._end
+
+
+class _Places:
+    """Where threads have waited. One that polls comes back, and one that moves on does not."""
+
+    def __init__(self) -> None:
+        self._first_waits: dict[tuple[int, tuple[int, int]], str] = {}
+
+    def is_new(self, tid: int) -> bool:
+        """Return whether the thread is in its first wait at this place."""
+        if not (place := procfs.stack_and_counter(tid)):
+            return False
+        waits = _waits_so_far(tid)
+        return self._first_waits.setdefault((tid, place), waits) == waits
 
 
 class TimedWaits:
@@ -58,33 +76,41 @@ class TimedWaits:
         self._at_first = {(tid, _waits_so_far(tid)) for _, tid in self._threads()}
         self._for_bystanders = _Patience(*_BYSTANDER_SECONDS)
         self._for_awaited = _Patience(*_AWAITED_SECONDS)
+        self._places = _Places()
         self._rest: Rest | None = None
 
     def are_over(self) -> bool:
         """Return whether to stop waiting.
 
         A thread whose wait has ended has yet to do what follows it, which is where the race is.
+        It may also come to rest in a further wait.
         """
         if not self._have_ended():
             self._rest = None
             return False
         self._rest = self._rest or Rest(self._breakpoints)
-        return self._rest.has_come()
+        return self._rest.has_come() and self._have_ended()
 
     def _have_ended(self) -> bool:
-        if any(tree.is_subject and not tree.root for tree in self._breakpoints.tracer.trees()):
+        if any(not tree.root for tree in self._subject_trees()):
             return False  # the step's command is about to start
         spaces = self._breakpoints.spaces
         pending = {tid: p for p, tid in self._threads() if _goes_on(p, tid, spaces.get(p))}
         if not self._for_bystanders.is_over(list(pending), lambda wait: wait not in self._at_first):
             return False
         awaited = [tid for tid, process in pending.items() if self._is_awaited(process, tid)]
-        return self._for_awaited.is_over(awaited, lambda _: True)
+        moving_on = [tid for tid in awaited if self._places.is_new(tid)]
+        if not self._for_awaited.is_over(awaited, lambda _: True):
+            return False
+        return not moving_on or self._for_awaited.has_run_out
+
+    def _subject_trees(self) -> list[ProcessTree]:
+        return [tree for tree in self._breakpoints.tracer.trees() if tree.is_subject]
 
     def _threads(self) -> list[tuple[Process, int]]:
         """Return the threads that are not held. A shell has no breakpoints, but may yet signal."""
         tracer, processes = self._breakpoints.tracer, set(self._breakpoints.spaces)
-        processes.update(*(tree.alive.values() for tree in tracer.trees() if tree.is_subject))
+        processes.update(*(tree.alive.values() for tree in self._subject_trees()))
         return [(p, tid) for p in processes for tid in p.threads if not tracer.is_held(tid)]
 
 

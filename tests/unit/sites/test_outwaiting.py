@@ -20,12 +20,14 @@ class Subject:
 
     def __init__(self, monkeypatch):
         self.now, self.state, self.goes_on, self.waits = 0, b"S", False, 0
+        self.place = (0x7000, 0x400)
         clock = SimpleNamespace(monotonic=lambda: self.now)
         for module in (rest, timed_waits):
             monkeypatch.setattr(module, "time", clock)
         monkeypatch.setattr(timed_waits, "_goes_on", lambda *_: self.goes_on)
         monkeypatch.setattr(timed_waits, "_waits_so_far", lambda _: str(self.waits))
         monkeypatch.setattr(procfs, "state", lambda *_: self.state)
+        monkeypatch.setattr(procfs, "stack_and_counter", lambda _: self.place)
         monkeypatch.setattr(procfs, "running_seconds", lambda *_: 0)
         process = Mock(pid=MAIN, threads=[MAIN, WORKER], suspended=False)
         self.space = Mock(process=process, bases={})
@@ -63,6 +65,16 @@ def test_it_lasts_until_the_other_thread_has_done_what_follows_a_long_wait(subje
     subject.now, subject.state, subject.waits = 4, b"t", 2
     assert subject.is_held()
     subject.state = b"S"
+    assert not subject.is_held()
+
+
+@pytest.mark.parametrize(("seconds", "waits"), [(5, 3), (31, 2)], ids=["polls", "limit"])
+def test_it_lasts_through_a_further_wait_at_another_place(subject, seconds, waits):
+    subject.goes_on, subject.now, subject.waits = True, 3.5, 1
+    assert subject.is_held()
+    subject.now, subject.waits, subject.place = 4, 2, (0x7000, 0x500)
+    assert subject.is_held()
+    subject.now, subject.waits = seconds, waits
     assert not subject.is_held()
 
 

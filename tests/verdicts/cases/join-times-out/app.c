@@ -1,5 +1,6 @@
 /* The stop takes the queue from under the worker. GIVES_UP waits for it, but only for that many
-   seconds, POLLS looks for its end that many times, and LISTENS waits that long on a pipe. */
+   seconds, POLLS looks for its end that many times, and LISTENS waits that long on a pipe.
+   With LINGERS, a stop that has given up sleeps and waits some more before it goes on. */
 #define _GNU_SOURCE
 #include <poll.h>
 #include <pthread.h>
@@ -47,7 +48,13 @@ int main(void) {
     struct timespec end;
     clock_gettime(CLOCK_REALTIME, &end);
     end.tv_sec += GIVES_UP;
-    pthread_timedjoin_np(worker, NULL, &end);
+    int has_given_up = pthread_timedjoin_np(worker, NULL, &end);
+#ifdef LINGERS
+    if (has_given_up) {
+        usleep(500000);
+        poll(NULL, 0, 500);
+    }
+#endif
 #endif
 #ifdef POLLS
     for (int look = 0; look < POLLS && pthread_tryjoin_np(worker, NULL); look++)

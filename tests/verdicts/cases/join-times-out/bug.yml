@@ -8,6 +8,7 @@ builds:
   patient: {compile: {app: app.c -O0 -pthread -DGIVES_UP=6}}
   polls: {compile: {app: app.c -O0 -pthread -DPOLLS=150}}
   listens: {compile: {app: app.c -O0 -pthread -DLISTENS=4}}
+  lingers: {compile: {app: app.c -O0 -pthread -DGIVES_UP=4 -DLINGERS}}
   fixed: {compile: {app: app.c -O0 -pthread -DJOINS}}
 services:
   app: {run: app, ready: {log: up}}
