@@ -229,7 +229,7 @@ class TimerCheck:
             yield pause_at(longest, whole)
             yield pause_at(longest, whole, settles=True)
         if longest and waited >= _SHORTEST_WATCHDOG:
-            for event in self._before_rests(longest):
+            for event in self._resting_places(longest, finding.get("step")):
                 yield pause_at(event, whole, settles=True)
         for events in list(steps.values())[-2:]:
             firsts = {event.point: event for event in reversed(events)}.values()
@@ -248,12 +248,16 @@ class TimerCheck:
         self._rehearse([recorder, observation])
         return recorder
 
-    def _before_rests(self, held: Event) -> list[Event]:
-        """Observe a cycle, and return where the held thread is just before its longest waits.
+    def _resting_places(self, held: Event, verb: str | None) -> list[Event]:
+        """Observe a cycle, and return where the held thread is just before it waits or ends.
 
-        A thread that resumes anywhere else may feed a watchdog before that has had its look.
+        A thread that resumes anywhere else may feed a watchdog before that has had its look. A
+        timer that the failing step starts, as for a join, runs only while a thread stands in it.
         """
-        own = (event for event in self.observe().trace() if event.thread.birth == held.thread.birth)
+        recorder = self.observe()
+        own = [event for event in recorder.trace() if event.thread.birth == held.thread.birth]
         gaps = {event: event.following.arrived - event.arrived for event in own if event.following}
         by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
-        return sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]
+        before_waits = sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]
+        in_failing_step = [event for event in own if recorder.steps[event.step] == verb]
+        return list(dict.fromkeys([*before_waits, *in_failing_step[-1:]]))
