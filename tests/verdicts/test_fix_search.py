@@ -106,6 +106,26 @@ def test_a_hold_outlasts_the_further_waits_that_follow_a_long_one(host):
 
 
 @pytest.mark.long
+def test_a_hold_outlasts_the_waits_of_the_racing_threads_child_and_of_its_starter(host):
+    by_build(host, "join-times-out", builds="affected,spawns,delegates")
+    expected = dict.fromkeys(["spawns", "delegates"], "still-fails")
+    assert outcomes(host.results) == {"affected": "reproduced", **expected}
+
+
+@pytest.mark.long
+def test_a_hold_outlasts_a_stop_script_that_polls_before_it_cleans_up(host):
+    by_build(host, "stop-script-gives-up")
+    expected = dict.fromkeys(["polls", "executes"], "still-fails")
+    assert outcomes(host.results) == {"affected": "reproduced", "fixed": "verified", **expected}
+
+
+@pytest.mark.long
+def test_a_fix_that_aborts_when_its_join_times_out_is_not_blamed_for_a_hold(host):
+    by_build(host, "join-times-out", builds="affected,aborts")
+    assert outcomes(host.results) == {"affected": "reproduced", "aborts": "verified"}
+
+
+@pytest.mark.long
 def test_a_time_out_in_the_start_does_not_hide_a_race_in_the_stop(host):
     by_build(host, "watchdog-hides-race")
     expected = {"affected": "reproduced", "waits": "still-fails", "joins": "verified"}

@@ -70,7 +70,7 @@ class Script:
     def started(self, space: AddressSpace, tid: int) -> None:
         """Take note that a new thread or process is about to run."""
 
-    def created(self, creator: int, tid: int) -> None:
+    def created(self, process: Process, creator: int, tid: int) -> None:
         """Take note of which thread has made a thread or process."""
 
     def signalled(self, space: AddressSpace, tid: int, number: int) -> None:
@@ -169,9 +169,9 @@ class Breakpoints(TrapHandler):
             for script in self._scripts if process in self.spaces else ():
                 script.started(self.spaces[process], tid)
 
-    def created(self, creator: int, tid: int) -> None:
+    def created(self, process: Process, creator: int, tid: int) -> None:
         for script in self._scripts:
-            script.created(creator, tid)
+            script.created(process, creator, tid)
 
     def signalled(self, process: Process, tid: int, number: int) -> None:
         if space := self.spaces.get(process):

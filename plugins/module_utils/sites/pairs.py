@@ -62,10 +62,16 @@ class Pair:
     interruption: Order | None = None  # stops the other thread just past `until`, in its turn
     # The verbs of the steps in which both threads have been seen at their sites.
     meeting_steps: set[str | None] = field(default_factory=set)
+    starters: set[Birth] = field(default_factory=set)  # of the other, after the hold would begin
     attempts: int = 0
     longest: float = math.inf  # for its hold, once a longer one has used up a time-out
     is_tried: bool = False
     is_timed: bool = False  # a cycle has run with only the pairs' sites watched
+
+    @property
+    def awaited(self) -> set[Birth]:
+        """Return the threads whose waits may put off the second site."""
+        return {self.passer, *self.starters}
 
     @property
     def is_owed(self) -> bool:
@@ -295,6 +301,8 @@ class PairTable:
             if rank is Rank.IMPLIED:
                 continue
             self.involved.update(new.points)
+            forebears = first.thread.forebears
+            pair.starters.update(birth for birth in forebears if forebears[birth] > hold.arrived)
             if races.comes_in(hold, first.step):
                 pair.meeting_steps.add(steps[first.step])
             pair.is_at_failure = concern_of(hold.point) is Concern.FAILING

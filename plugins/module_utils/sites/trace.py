@@ -39,6 +39,8 @@ class Thread:
     sender: Event | None = None  # that may have sent that signal
     # For each thread that it follows by a creation or a join, the time up to which it does.
     follows: dict[int, float] = field(default_factory=dict)
+    # The threads from which it stems, each with the time at which that forked or executed anew.
+    forebears: dict[Birth, float] = field(default_factory=dict)
 
     @property
     def process(self) -> Process:
@@ -90,6 +92,8 @@ class Recorder(Script):
         self._events: list[Event] = []
         self._creations: dict[int, dict[int, float]] = {}
         self._born: dict[Process, list[int]] = {}  # its threads but the first, oldest first
+        self._forebears: dict[int, dict[Birth, float]] = {}
+        self._creators: dict[int, Birth] = {}  # each as it was when it last made another
         self._realms = Realms()
         self._sender: Event | None = None
         self._faulted_at = 0.0
@@ -133,12 +137,15 @@ class Recorder(Script):
         if tid != space.process.pid:
             self._born.setdefault(space.process, []).append(tid)
 
-    def created(self, creator: int, tid: int) -> None:
+    def created(self, process: Process, creator: int, tid: int) -> None:
         inherited = self._creations.get(creator, {})
         if thread := self.threads.get(creator):
             inherited = thread.follows
             self._realms.expect_change(thread.space)
         self._creations.setdefault(tid, {}).update({**inherited, creator: time.monotonic()})
+        birth = self._creators[creator] = self.birth_of(process, creator)
+        forebears = {**self._forebears.get(creator, {}), birth: time.monotonic()}
+        self._forebears.setdefault(tid, {}).update(forebears)
 
     def signalled(self, space: AddressSpace, tid: int, number: int) -> None:
         if not procfs.catches(tid, number):
@@ -201,7 +208,11 @@ class Recorder(Script):
         if not thread or thread.space is not space:  # it has executed another program
             follows = self._creations.setdefault(tid, {})
             birth = self.birth_of(space.process, tid)
-            thread = self.threads[tid] = Thread(space, tid, birth, follows=follows)
+            forebears = self._forebears.setdefault(tid, {})
+            if self._creators.get(tid, birth) != birth:  # as a shell does for its last command
+                forebears[self._creators[tid]] = time.monotonic()
+            thread = Thread(space, tid, birth, follows=follows, forebears=forebears)
+            self.threads[tid] = thread
         return thread
 
     def _synchronise(self, event: Event, effect: Effect) -> None:

@@ -321,7 +321,7 @@ class Tracer:
             if child and child not in self._threads:
                 self._born(process, child, event)
             if child and self.traps.is_active:
-                self.traps.created(tid, child)
+                self.traps.created(process, tid, child)
         if tid in process.faults:
             ptrace.request(ptrace.SYSCALL, tid)
         else:

@@ -22,7 +22,7 @@ class TrapHandler:
     def started(self, process: Process, tid: int) -> None:
         """Take note that a new thread or process of the subject is about to run."""
 
-    def created(self, creator: int, tid: int) -> None:
+    def created(self, process: Process, creator: int, tid: int) -> None:
         """Take note of which thread has made a thread or process. That may be running already."""
 
     def signalled(self, process: Process, tid: int, number: int) -> None:

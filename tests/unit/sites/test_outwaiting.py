@@ -29,7 +29,7 @@ class Subject:
         monkeypatch.setattr(procfs, "state", lambda *_: self.state)
         monkeypatch.setattr(procfs, "stack_and_counter", lambda _: self.place)
         monkeypatch.setattr(procfs, "running_seconds", lambda *_: 0)
-        process = Mock(pid=MAIN, threads=[MAIN, WORKER], suspended=False)
+        process = Mock(pid=MAIN, threads=[MAIN, WORKER], suspended=False, parent=None)
         self.space = Mock(process=process, bases={})
         self.tracer = Mock(is_held=lambda tid: tid == WORKER, trees=list)
         breakpoints, recorder = Mock(tracer=self.tracer, spaces={process: self.space}), Recorder()
@@ -88,7 +88,7 @@ def test_one_that_has_ended_while_the_signal_waited_does_not_count_for_that_step
 
 
 def test_it_lasts_while_a_stop_script_is_about_to_start_or_at_work(subject, monkeypatch):
-    script, shell = Mock(is_subject=True, root=None, alive={}), Mock(threads=[SHELL])
+    script, shell = Mock(is_subject=True, root=None, alive={}), Mock(threads=[SHELL], parent=None)
     subject.tracer.trees = lambda: [script]
     monkeypatch.setattr(timed_waits, "_goes_on", lambda _, tid, __: tid == SHELL)
     assert subject.is_held()

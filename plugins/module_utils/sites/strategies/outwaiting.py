@@ -27,7 +27,8 @@ class Outwaiting(SinglePass):
         return self._table.by_hold[pair.order.hold]
 
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:  # noqa: ARG002
-        awaited = {(p.step, p.passer) for p in self._covered_by(pair) if p.is_at_failure}
+        at_failure = [other for other in self._covered_by(pair) if other.is_at_failure]
+        awaited = {(other.step, birth) for other in at_failure for birth in other.awaited}
 
         def is_awaited(process: Process, tid: int) -> bool:
             return (recorder.steps[-1], recorder.birth_of(process, tid)) in awaited

@@ -57,7 +57,8 @@ class Prolonging(SinglePass):
         return steps
 
     def _ordering(self, pair: Pair, recorder: Recorder, progress: Progress) -> Ordering:
-        awaited = {other.passer for other in self._table.pairs.values() if other.is_at_failure}
+        at_failure = [other for other in self._table.pairs.values() if other.is_at_failure]
+        awaited = {birth for other in at_failure for birth in other.awaited}
 
         def is_awaited(process: Process, tid: int) -> bool:
             return recorder.birth_of(process, tid) in awaited

@@ -9,6 +9,9 @@ builds:
   polls: {compile: {app: app.c -O0 -pthread -DPOLLS=150}}
   listens: {compile: {app: app.c -O0 -pthread -DLISTENS=4}}
   lingers: {compile: {app: app.c -O0 -pthread -DGIVES_UP=4 -DLINGERS}}
+  spawns: {compile: {app: app.c -O0 -pthread -DSPAWNS=15}}
+  delegates: {compile: {app: app.c -O0 -pthread -DPOLLS=150 -DDELEGATES}}
+  aborts: {compile: {app: app.c -O0 -pthread -DGIVES_UP=2 -DABORTS}}
   fixed: {compile: {app: app.c -O0 -pthread -DJOINS}}
 services:
   app: {run: app, ready: {log: up}}
