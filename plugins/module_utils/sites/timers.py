@@ -24,7 +24,7 @@ from .breakpoints import UNTIL_RELEASED, Breakpoints, Hit, Script
 from .module import Module
 from .observation import KnownCode, Observation
 from .rest import LOOK_SECONDS, Rest
-from .trace import Event, Recorder
+from .trace import Birth, Event, Recorder
 
 SHORTEST_TIMEOUT = 0.02  # a program with a shorter one also fails on any busy machine
 _SHORTEST_WATCHDOG = 0.1  # shorter holds are not worth the cycles that a look for one takes
@@ -229,7 +229,7 @@ class TimerCheck:
             yield pause_at(longest, whole)
             yield pause_at(longest, whole, settles=True)
         if longest and waited >= _SHORTEST_WATCHDOG:
-            for event in self._resting_places(longest, finding.get("step")):
+            for event in self._resting_places(recorder, finding.get("step")):
                 yield pause_at(event, whole, settles=True)
         for events in list(steps.values())[-2:]:
             firsts = {event.point: event for event in reversed(events)}.values()
@@ -248,16 +248,32 @@ class TimerCheck:
         self._rehearse([recorder, observation])
         return recorder
 
-    def _resting_places(self, held: Event, verb: str | None) -> list[Event]:
-        """Observe a cycle, and return where the held thread is just before it waits or ends.
+    def _resting_places(self, failed: Recorder, verb: str | None) -> list[Event]:
+        """Observe a cycle, and return where the held threads are just before they wait or end.
 
         A thread that resumes anywhere else may feed a watchdog before that has had its look. A
         timer that the failing step starts, as for a join, runs only while a thread stands in it.
         """
-        recorder = self.observe()
-        own = [event for event in recorder.trace() if event.thread.birth == held.thread.birth]
-        gaps = {event: event.following.arrived - event.arrived for event in own if event.following}
-        by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
-        before_waits = sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]
-        in_failing_step = [event for event in own if recorder.steps[event.step] == verb]
-        return list(dict.fromkeys([*before_waits, *in_failing_step[-1:]]))
+        observed = self.observe()
+        trace = [event for event in observed.trace() if event.step < len(failed.steps)]
+        places: list[Event] = []
+        for birth in _held_threads(failed):
+            own = [event for event in trace if event.thread.birth == birth]
+            in_failing_step = [event for event in own if observed.steps[event.step] == verb]
+            places += [*_before_longest_waits(own), *in_failing_step[-1:]]
+        return list({(event.point, event.step): event for event in places}.values())
+
+
+def _held_threads(recorder: Recorder) -> list[Birth]:
+    """Return a few threads that have stood long enough for a watchdog, which may be one of them."""
+    stays = recorder.stays()
+    held = [event for event, seconds in stays.items() if seconds >= _SHORTEST_WATCHDOG]
+    by_site = {event.point: event for event in sorted(held, key=stays.__getitem__)}
+    longest_first = sorted(by_site.values(), key=stays.__getitem__, reverse=True)
+    return list(dict.fromkeys(event.thread.birth for event in longest_first))[: len(_PLACES)]
+
+
+def _before_longest_waits(events: list[Event]) -> list[Event]:
+    gaps = {event: event.following.arrived - event.arrived for event in events if event.following}
+    by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
+    return sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]

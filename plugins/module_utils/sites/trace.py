@@ -109,17 +109,21 @@ class Recorder(Script):
         """Return the events in the sequence that they passed, and then those that never did."""
         return sorted(self._events, key=lambda event: (not event.passed, event.passed or 0))
 
-    def longest_stay(self) -> tuple[float, Event | None]:
-        """Return the longest time that a thread has stood at a site, and that event.
+    def stays(self) -> dict[Event, float]:
+        """Return how long a thread has stood at the site of each event.
 
         A thread that never went on has stood there until the subject's last event or fault.
         """
         end = max([self._faulted_at, *(event.arrived for event in self._events)])
-        stays = (
-            ((event.passed or end) - event.arrived, event)
+        return {
+            event: (event.passed or end) - event.arrived
             for event in self._events
             if event.passed or not event.following
-        )
+        }
+
+    def longest_stay(self) -> tuple[float, Event | None]:
+        """Return the longest time that a thread has stood at a site, and that event."""
+        stays = ((seconds, event) for event, seconds in self.stays().items())
         return max(stays, key=lambda stay: stay[0], default=(0, None))
 
     def needs(self, module: Module) -> set[int]:
@@ -134,10 +138,10 @@ class Recorder(Script):
         self.steps.append(verb)
 
     def started(self, space: AddressSpace, tid: int) -> None:
-        if tid != space.process.pid:
-            self._born.setdefault(space.process, []).append(tid)
+        self._rank(space.process, tid)
 
     def created(self, process: Process, creator: int, tid: int) -> None:
+        self._rank(process, tid)
         inherited = self._creations.get(creator, {})
         if thread := self.threads.get(creator):
             inherited = thread.follows
@@ -202,6 +206,12 @@ class Recorder(Script):
         self._faulted_at = self._faulted_at or time.monotonic()
         if tid in self.threads and self.threads[tid].events:
             self.latest(tid).faults = self.latest(tid).point == point
+
+    def _rank(self, process: Process, tid: int) -> None:
+        """Rank a thread at the first news of it. Threads may start in another order than made."""
+        born = self._born.setdefault(process, [])
+        if tid != process.pid and tid in process.threads and tid not in born:
+            born.append(tid)
 
     def _thread(self, space: AddressSpace, tid: int) -> Thread:
         thread = self.threads.get(tid)
