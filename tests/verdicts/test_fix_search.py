@@ -100,29 +100,21 @@ def test_a_hold_outlasts_a_long_or_a_polling_wait_for_the_held_thread(host):
 
 
 @pytest.mark.long
-def test_a_hold_outlasts_the_further_waits_that_follow_a_long_one(host):
-    by_build(host, "join-times-out", builds="affected,lingers")
-    assert outcomes(host.results) == {"affected": "reproduced", "lingers": "still-fails"}
-
-
-@pytest.mark.long
-def test_a_hold_outlasts_the_waits_of_the_racing_threads_child_and_of_its_starter(host):
-    by_build(host, "join-times-out", builds="affected,spawns,delegates")
-    expected = dict.fromkeys(["spawns", "delegates"], "still-fails")
+@pytest.mark.parametrize(
+    ("name", "wrong", "right"),
+    [
+        pytest.param("join-times-out", ["lingers"], [], id="further-waits"),
+        pytest.param("join-times-out", ["spawns", "delegates"], [], id="child-and-starter"),
+        pytest.param("join-times-out", [], ["aborts"], id="aborts-at-its-time-out"),
+        pytest.param("stop-script-gives-up", ["polls", "executes"], ["fixed"], id="stop-script"),
+        pytest.param("stop-script-gives-up", ["launches"], [], id="launcher-that-never-forks"),
+        pytest.param("stop-script-gives-up", ["backgrounds", "listens"], [], id="parent-idles"),
+    ],
+)
+def test_a_hold_outlasts_any_wait_that_gives_up_and_blames_no_true_fix(host, name, wrong, right):
+    by_build(host, name, builds=",".join(["affected", *wrong, *right]))
+    expected = {**dict.fromkeys(wrong, "still-fails"), **dict.fromkeys(right, "verified")}
     assert outcomes(host.results) == {"affected": "reproduced", **expected}
-
-
-@pytest.mark.long
-def test_a_hold_outlasts_a_stop_script_that_polls_before_it_cleans_up(host):
-    by_build(host, "stop-script-gives-up")
-    expected = dict.fromkeys(["polls", "executes"], "still-fails")
-    assert outcomes(host.results) == {"affected": "reproduced", "fixed": "verified", **expected}
-
-
-@pytest.mark.long
-def test_a_fix_that_aborts_when_its_join_times_out_is_not_blamed_for_a_hold(host):
-    by_build(host, "join-times-out", builds="affected,aborts")
-    assert outcomes(host.results) == {"affected": "reproduced", "aborts": "verified"}
 
 
 @pytest.mark.long

@@ -73,6 +73,9 @@ class Script:
     def created(self, process: Process, creator: int, tid: int) -> None:
         """Take note of which thread has made a thread or process."""
 
+    def executed(self, process: Process, former_name: str) -> None:
+        """Take note that a process has become another program, which has not run yet."""
+
     def signalled(self, space: AddressSpace, tid: int, number: int) -> None:
         """Take note of a signal that a thread is about to get."""
 
@@ -155,8 +158,10 @@ class Breakpoints(TrapHandler):
                     waits.append(seconds)
         return min(waits, default=None)
 
-    def executed(self, process: Process) -> None:
+    def executed(self, process: Process, former_name: str) -> None:
         self.ended(process)
+        for script in self._scripts:
+            script.executed(process, former_name)
         is_shunned = process.emulated or _LEFT_ALONE.fullmatch(procfs.link(process.pid, "exe"))
         if self._scripts and not self.failure and not is_shunned:
             with self._guarded():

@@ -75,7 +75,8 @@ class TimedWaits:
         """Begin to wait. `is_awaited` tells whether a thread races with the held one."""
         self._breakpoints = breakpoints
         self._is_awaited = is_awaited
-        self._at_first = {(tid, _waits_so_far(tid)) for _, tid in self._threads()}
+        threads = self._threads(self._subject_trees())
+        self._at_first = {(tid, _waits_so_far(tid)) for _, tid in threads}
         self._for_bystanders = _Patience(*_BYSTANDER_SECONDS)
         self._for_awaited = _Patience(*_AWAITED_SECONDS)
         self._places = _Places()
@@ -94,37 +95,43 @@ class TimedWaits:
         return self._rest.has_come() and self._have_ended()
 
     def _have_ended(self) -> bool:
-        if any(not tree.root for tree in self._subject_trees()):
+        trees, spaces = self._subject_trees(), self._breakpoints.spaces
+        if any(not tree.root for tree in trees):
             return False  # the step's command is about to start
-        spaces = self._breakpoints.spaces
-        pending = {tid: p for p, tid in self._threads() if _goes_on(p, tid, spaces.get(p))}
+        pending = {tid: p for p, tid in self._threads(trees) if _goes_on(p, tid, spaces.get(p))}
         if not self._for_bystanders.is_over(list(pending), lambda wait: wait not in self._at_first):
             return False
         awaited = [tid for tid, process in pending.items() if self._is_awaited(process, tid)]
         moving_on = [tid for tid in awaited if self._places.is_new(tid)]
-        awaited += [tid for tid, process in pending.items() if self._delays_parent(process)]
+        delaying = set(filter(self._delays_parent, set(pending.values())))
+        awaited += [tid for tid, process in pending.items() if process in delaying]
         if not self._for_awaited.is_over(awaited, lambda _: True):
             return False
         return not moving_on or self._for_awaited.has_run_out
 
     def _delays_parent(self, process: Process) -> bool:
-        """Return whether an awaited thread waits for this process, as a shell does for `sleep`."""
+        """Return whether an awaited thread waits for this process, as a shell does for `sleep`.
+
+        A parent may wait for a command in any call, such as `poll` or `sigsuspend`. But a daemon
+        idles in those too, so a worker that it has only forked does not count then.
+        """
         parent = process.parent
         if not parent or parent.returncode is not None:
             return False
         is_child_of_awaited = self._delays_parent(parent)
         return any(
-            (is_child_of_awaited or self._is_awaited(parent, tid)) and _may_wait_for_child(tid)
+            process.has_executed or _may_wait_for_child(tid)
             for tid in parent.threads
+            if is_child_of_awaited or self._is_awaited(parent, tid)
         )
 
     def _subject_trees(self) -> list[ProcessTree]:
         return [tree for tree in self._breakpoints.tracer.trees() if tree.is_subject]
 
-    def _threads(self) -> list[tuple[Process, int]]:
+    def _threads(self, trees: list[ProcessTree]) -> list[tuple[Process, int]]:
         """Return the threads that are not held. A shell has no breakpoints, but may yet signal."""
         tracer, processes = self._breakpoints.tracer, set(self._breakpoints.spaces)
-        processes.update(*(tree.alive.values() for tree in self._subject_trees()))
+        processes.update(*(tree.alive.values() for tree in trees))
         return [(p, tid) for p in processes for tid in p.threads if not tracer.is_held(tid)]
 
 

@@ -267,13 +267,16 @@ class TimerCheck:
 def _held_threads(recorder: Recorder) -> list[Birth]:
     """Return a few threads that have stood long enough for a watchdog, which may be one of them."""
     stays = recorder.stays()
-    held = [event for event, seconds in stays.items() if seconds >= _SHORTEST_WATCHDOG]
-    by_site = {event.point: event for event in sorted(held, key=stays.__getitem__)}
-    longest_first = sorted(by_site.values(), key=stays.__getitem__, reverse=True)
-    return list(dict.fromkeys(event.thread.birth for event in longest_first))[: len(_PLACES)]
+    held = [event for event in _longest_at_each_site(stays) if stays[event] >= _SHORTEST_WATCHDOG]
+    return list(dict.fromkeys(event.thread.birth for event in held))[: len(_PLACES)]
 
 
 def _before_longest_waits(events: list[Event]) -> list[Event]:
     gaps = {event: event.following.arrived - event.arrived for event in events if event.following}
-    by_site = {event.point: event for event in sorted(gaps, key=gaps.__getitem__)}
-    return sorted(by_site.values(), key=gaps.__getitem__, reverse=True)[:_PROOFS]
+    return _longest_at_each_site(gaps)[:_PROOFS]
+
+
+def _longest_at_each_site(seconds: dict[Event, float]) -> list[Event]:
+    """Return the event with the most seconds at each site, longest first."""
+    by_site = {event.point: event for event in sorted(seconds, key=seconds.__getitem__)}
+    return sorted(by_site.values(), key=seconds.__getitem__, reverse=True)

@@ -93,7 +93,6 @@ class Recorder(Script):
         self._creations: dict[int, dict[int, float]] = {}
         self._born: dict[Process, list[int]] = {}  # its threads but the first, oldest first
         self._forebears: dict[int, dict[Birth, float]] = {}
-        self._creators: dict[int, Birth] = {}  # each as it was when it last made another
         self._realms = Realms()
         self._sender: Event | None = None
         self._faulted_at = 0.0
@@ -147,9 +146,16 @@ class Recorder(Script):
             inherited = thread.follows
             self._realms.expect_change(thread.space)
         self._creations.setdefault(tid, {}).update({**inherited, creator: time.monotonic()})
-        birth = self._creators[creator] = self.birth_of(process, creator)
+        birth = self.birth_of(process, creator)
         forebears = {**self._forebears.get(creator, {}), birth: time.monotonic()}
         self._forebears.setdefault(tid, {}).update(forebears)
+
+    def executed(self, process: Process, former_name: str) -> None:
+        """Make the former program a forebear. Any of its threads may have called execve."""
+        threads = 1 + len(self._born.pop(process, ()))
+        former = (Birth(former_name, rank) for rank in range(threads))
+        forebears = self._forebears.get(process.pid, {})
+        self._forebears[process.pid] = {**forebears, **dict.fromkeys(former, time.monotonic())}
 
     def signalled(self, space: AddressSpace, tid: int, number: int) -> None:
         if not procfs.catches(tid, number):
@@ -219,8 +225,6 @@ class Recorder(Script):
             follows = self._creations.setdefault(tid, {})
             birth = self.birth_of(space.process, tid)
             forebears = self._forebears.setdefault(tid, {})
-            if self._creators.get(tid, birth) != birth:  # as a shell does for its last command
-                forebears[self._creators[tid]] = time.monotonic()
             thread = Thread(space, tid, birth, follows=follows, forebears=forebears)
             self.threads[tid] = thread
         return thread

@@ -526,7 +526,8 @@ class Tracer:
             del self._threads[tid]
         process.threads = {process.pid}
         if process.tree is not self.own:
-            process.name = procfs.executable_name(process.pid) or process.name
+            former_name = process.name
+            process.name = procfs.executable_name(process.pid) or former_name
             process.emulated = self._emulates and emulated.is_emulator(process.pid)
             if process.tree is self.system:
                 namespace = procfs.link(process.parent.pid, "ns/net") if process.parent else ""
@@ -534,7 +535,7 @@ class Tracer:
                     if tree := self.units.get((namespace, group)):
                         self._join_unit(process, tree)
             if process.tree.is_subject:
-                self._disturb_program(process)
+                self._disturb_program(process, former_name)
             process.has_executed = True
             is_filtered = process.is_filtered and self.honours_setuid
             if is_filtered and seccomp.withholds_privileges(process.pid):
@@ -542,10 +543,10 @@ class Tracer:
                 raise seccomp.PrivilegesWithheld(process.name)
             self.observer.executed(process)
 
-    def _disturb_program(self, process: Process) -> None:
+    def _disturb_program(self, process: Process, former_name: str) -> None:
         self._delays.hooks.executed(process)
         if self.traps.is_active:
-            self.traps.executed(process)
+            self.traps.executed(process, former_name)
         # The filter fails the calls of a thread that has no tracer.
         if not (self._delays.hooks.follows_threads or process.is_filtered or process.tree.service):
             self._untraced_execs.leave_threads_untraced(process)

@@ -16,7 +16,7 @@ class TrapHandler:
     has_overrun = False  # a step of this cycle, which therefore went on without breakpoints
     step_seconds = math.inf  # after which a step of this cycle is given up, whatever its time-out
 
-    def executed(self, process: Process) -> None:
+    def executed(self, process: Process, former_name: str) -> None:
         """Take note that a process of the subject has executed a program, which has yet to run."""
 
     def started(self, process: Process, tid: int) -> None:
