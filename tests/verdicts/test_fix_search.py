@@ -109,6 +109,7 @@ def test_a_hold_outlasts_a_long_or_a_polling_wait_for_the_held_thread(host):
         pytest.param("stop-script-gives-up", ["polls", "executes"], ["fixed"], id="stop-script"),
         pytest.param("stop-script-gives-up", ["launches"], [], id="launcher-that-never-forks"),
         pytest.param("stop-script-gives-up", ["backgrounds", "listens"], [], id="parent-idles"),
+        pytest.param("stop-script-gives-up", ["forks"], [], id="helper-that-only-forks"),
     ],
 )
 def test_a_hold_outlasts_any_wait_that_gives_up_and_blames_no_true_fix(host, name, wrong, right):

@@ -21,8 +21,6 @@ _POINTERS: dict[str, dict[int, int | None]] = {
 # A futex may be given a time to wait until. The other time-outs begin with their whole seconds.
 _FUTEX = {"x86_64": 202, "aarch64": 98}
 _MILLISECONDS = {"x86_64": {7: 2, 232: 3, 281: 3}, "aarch64": {22: 3}}
-# With these a parent waits for a child's end or for its output: read, wait4 and waitid.
-_FOR_A_CHILD = {"x86_64": (0, 61, 247), "aarch64": (63, 260, 95)}
 # A thread that polls gets the first time to give up, and one that waits once gets the second.
 # A daemon always has timers running, so only the threads that race with the held one get long.
 _BYSTANDER_SECONDS, _AWAITED_SECONDS = (0.3, 3.0), (3.0, 30.0)
@@ -103,27 +101,22 @@ class TimedWaits:
             return False
         awaited = [tid for tid, process in pending.items() if self._is_awaited(process, tid)]
         moving_on = [tid for tid in awaited if self._places.is_new(tid)]
-        delaying = set(filter(self._delays_parent, set(pending.values())))
+        delaying = set(filter(self._has_awaited_ancestor, set(pending.values())))
         awaited += [tid for tid, process in pending.items() if process in delaying]
         if not self._for_awaited.is_over(awaited, lambda _: True):
             return False
         return not moving_on or self._for_awaited.has_run_out
 
-    def _delays_parent(self, process: Process) -> bool:
-        """Return whether an awaited thread waits for this process, as a shell does for `sleep`.
+    def _has_awaited_ancestor(self, process: Process) -> bool:
+        """Return whether an awaited thread may wait for this process, as a shell does for `sleep`.
 
-        A parent may wait for a command in any call, such as `poll` or `sigsuspend`. But a daemon
-        idles in those too, so a worker that it has only forked does not count then.
+        Its system call does not tell, as a parent may wait in any, such as `poll` or `sigsuspend`.
         """
         parent = process.parent
         if not parent or parent.returncode is not None:
             return False
-        is_child_of_awaited = self._delays_parent(parent)
-        return any(
-            process.has_executed or _may_wait_for_child(tid)
-            for tid in parent.threads
-            if is_child_of_awaited or self._is_awaited(parent, tid)
-        )
+        is_awaited = any(self._is_awaited(parent, tid) for tid in parent.threads)
+        return is_awaited or self._has_awaited_ancestor(parent)
 
     def _subject_trees(self) -> list[ProcessTree]:
         return [tree for tree in self._breakpoints.tracer.trees() if tree.is_subject]
@@ -137,12 +130,6 @@ class TimedWaits:
 
 def _waits_so_far(tid: int) -> str:
     return "".join(procfs.status(tid).get("voluntary_ctxt_switches", ()))
-
-
-def _may_wait_for_child(tid: int) -> bool:
-    """Return whether a thread waits for a child, or is at work and so may be about to."""
-    call = procfs.system_call(tid)
-    return not call or call[0] in _FOR_A_CHILD[platform.machine()]
 
 
 def _goes_on(process: Process, tid: int, space: AddressSpace | None) -> bool:

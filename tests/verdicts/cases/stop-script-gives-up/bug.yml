@@ -10,6 +10,7 @@ builds:
   backgrounds: {env: {LOOKS: "25", NAP: "sleep 0.05 & wait"}}
   launches: {env: {LOOKS: "0", LAUNCH: exec waiter sleep}}
   listens: {env: {LOOKS: "0", LAUNCH: waiter poll}}
+  forks: {env: {LOOKS: "0", HELPER: waiter fork true}}
   fixed: {env: {LOOKS: "-1"}}
 services:
   app: {run: app, ready: {log: up}, stop: exec sh stop.sh}

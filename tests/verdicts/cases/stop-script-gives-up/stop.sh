@@ -7,4 +7,5 @@ while [ "$LOOKS" -ne 0 ] && kill -0 "$pid" 2>/dev/null; do
     LOOKS=$((LOOKS - 1))
     eval "${NAP:-sleep 0.05}"
 done
+$HELPER
 $LAUNCH rm -rf outbox

@@ -1,4 +1,4 @@
-/* waiter {sleep,poll} COMMAND: looks 25 times for the end of $pid, and then becomes the command. */
+/* waiter {sleep,poll,fork} COMMAND: looks 25 times for $pid's end, and then becomes the command. */
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 /* As a library does that captures a command's output, it waits in poll. */
-static void listen_to_sleep(void) {
+static void listen_to_sleep(int executes) {
     int ends[2];
 
     if (pipe(ends))
         exit(2);
-    if (!fork())
-        execlp("sleep", "sleep", "0.05", NULL);
+    if (!fork()) {
+        if (executes)
+            execlp("sleep", "sleep", "0.05", NULL);
+        _exit(usleep(50000));
+    }
     close(ends[1]);
     poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, -1);
     close(ends[0]);
@@ -24,10 +27,10 @@ int main(int argc, char **argv) {
     int daemon = atoi(getenv("pid"));
 
     for (int looks = 0; looks < 25 && !kill(daemon, 0); looks++) {
-        if (strcmp(argv[1], "poll"))
+        if (!strcmp(argv[1], "sleep"))
             usleep(50000);
         else
-            listen_to_sleep();
+            listen_to_sleep(!strcmp(argv[1], "poll"));
     }
     execvp(argv[2], argv + 2);
     return 127;
